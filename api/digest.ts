@@ -1,0 +1,10 @@
+import { createHash } from 'node:crypto';
+
+const hexDigest = (algorithm: string) => (data: string | Uint8Array) =>
+  createHash(algorithm).update(data).digest('hex');
+
+export const sha256 = hexDigest('sha256');
+
+// Fleet derives names and labels from these two. They guard nothing.
+export const sha1 = hexDigest('sha1');
+export const md5 = hexDigest('md5');
