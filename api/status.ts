@@ -65,3 +65,14 @@ export const summarySchema = optionalFields({
   nonReadyResources: z.array(nonReadyResourceSchema).describe('Up to ten of the deployments that are not ready.'),
 }).describe('BundleDeployments counted by state.');
 export type Summary = z.infer<typeof summarySchema>;
+
+/** The field of a summary that counts each state. */
+export const STATE_COUNTER = {
+  Ready: 'ready',
+  NotReady: 'notReady',
+  Pending: 'pending',
+  OutOfSync: 'outOfSync',
+  Modified: 'modified',
+  WaitApplied: 'waitApplied',
+  ErrApplied: 'errApplied',
+} as const satisfies Record<BundleState, keyof Summary>;
