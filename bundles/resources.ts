@@ -1,14 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import type { BundleResource } from '../api/bundle.js';
 import { InputError, messageOf } from '../api/errors.js';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES, MAX_FILE_BYTES, mebibytes } from './limits.js';
-
-interface BundleResource {
-  name?: string;
-  content?: string;
-  encoding?: string;
-}
 
 /** A bundle's files, by relative path with `/` between folders. */
 export type Files = Map<string, Buffer>;

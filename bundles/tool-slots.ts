@@ -7,7 +7,8 @@ const SLOTS_PER_REMOTE = 8;
 const WAITING_AFTER_MS = 500;
 const MAX_WAITING = 256;
 
-const local = pLimit(CPU_SLOTS);
+// Each tool has its own, because a helm run may be waiting for a kustomize run.
+const offline = { git: pLimit(CPU_SLOTS), helm: pLimit(CPU_SLOTS), kustomize: pLimit(CPU_SLOTS) };
 const starting = pLimit(CPU_SLOTS);
 const waiting = pLimit(MAX_WAITING);
 const remotes = new Map<string, { limit: LimitFunction; users: number }>();
@@ -17,10 +18,11 @@ const remotes = new Map<string, { limit: LimitFunction; users: number }>();
  * with that server's other runs, and gives up its place among the busy ones once it is only waiting.
  */
 export async function withSlot<T>(
+  tool: keyof typeof offline,
   { remote, signal }: { readonly remote?: string; readonly signal?: AbortSignal },
   run: () => Promise<T>,
 ): Promise<T> {
-  if (remote === undefined) return queue(local, signal, run);
+  if (remote === undefined) return queue(offline[tool], signal, run);
   const lane = remotes.get(remote) ?? { limit: pLimit(SLOTS_PER_REMOTE), users: 0 };
   remotes.set(remote, lane);
   lane.users++;

@@ -1,5 +1,5 @@
-import { spawn } from 'node:child_process';
-import type { Readable } from 'node:stream';
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Duplex } from 'node:stream';
 import { withSlot } from './tool-slots.js';
 import { withTempFolder } from './temp-folder.js';
 
@@ -17,6 +17,8 @@ export interface ToolOptions {
   readonly maxOutputBytes?: number;
   /** Names the server that the tool talks to, so that a server that hangs delays only its own runs. */
   readonly remote?: string;
+  /** Opens the tool's file descriptor 3 as a socket, and is handed our end of it. */
+  readonly channel?: (socket: Duplex) => void;
 }
 
 export interface ToolOutput {
@@ -46,11 +48,11 @@ const COMMAND_NOT_FOUND = 127;
 
 // The tool leads a process group with one more member, which waits on a pipe from us and then kills the group. The
 // pipe closes however we end, SIGKILL included, so no tool or child of a tool outlives us.
-const GUARD = `(trap '' TERM; read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-`;
+const GUARD = `(trap '' TERM; read _ <&4; kill -9 0) >/dev/null 2>&1 3<&- & exec "$@" 4<&-`;
 
 /** Runs a tool from PATH, with an empty HOME. Rejects with a `ToolError`, or with the signal's reason once aborted. */
 export function runTool(tool: Tool, args: readonly string[], options: ToolOptions = {}): Promise<ToolOutput> {
-  return withSlot(options, () => withTempFolder((home) => execute(tool, args, home, options)));
+  return withSlot(tool, options, () => withTempFolder((home) => execute(tool, args, home, options)));
 }
 
 function environment(home: string, extra: ToolOptions['env']): NodeJS.ProcessEnv {
@@ -64,10 +66,11 @@ function execute(tool: Tool, args: readonly string[], home: string, options: Too
   const child = spawn('/bin/sh', ['-c', GUARD, 'sh', tool, ...args], {
     cwd: options.cwd ?? home,
     env: environment(home, options.env),
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+    stdio: ['pipe', 'pipe', 'pipe', options.channel ? 'pipe' : 'ignore', 'pipe'],
     detached: true,
-  });
-  const killGroup = () => (child.stdio[3] as Readable).destroy();
+  }) as ChildProcessWithoutNullStreams;
+  const killGroup = () => child.stdio[4]?.destroy();
+  options.channel?.(child.stdio[3] as Duplex);
 
   let stopped: { reason: unknown } | undefined;
   let grace: NodeJS.Timeout | undefined;
