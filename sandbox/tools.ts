@@ -8,6 +8,8 @@ import { messageOf } from '../api/errors.js';
 import { toolsFolder, useInstalledTools } from './tool-path.js';
 import { TOOL_NAMES, TOOLS, type Tool, type ToolName } from './tool-table.js';
 
+export type { ToolName };
+
 const INSTALL_TIMEOUT_MS = 15 * 60_000;
 
 const run = (command: string, args: readonly string[]) =>
