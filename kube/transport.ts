@@ -105,7 +105,7 @@ export class Transport {
       let reply: Dispatcher.ResponseData;
       let text: string;
       try {
-        reply = await session[pool].request({
+        const pending = session[pool].request({
           origin: this.url.origin,
           path: this.url.pathname.replace(/\/$/, '') + request.path,
           method: request.method,
@@ -115,6 +115,7 @@ export class Transport {
           headersTimeout: timeout,
           bodyTimeout: timeout,
         });
+        reply = await (request.signal ? unlessAborted(pending, request.signal) : pending);
         if (reply.statusCode < 300) return reply.body;
         text = await reply.body.text();
       } catch (error) {
@@ -182,6 +183,16 @@ export class Transport {
       ? new ProxyAgent({ ...options, uri: proxyUrl, requestTls: tls })
       : new Pool(this.url.origin, { ...options, connect: tls });
   }
+}
+
+/** undici never sends an aborted request, but says so only once it has a connection, which a silent server withholds. */
+function unlessAborted<T>(pending: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void pending.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
 }
 
 /** Only a Kubernetes Status is repeated to users: any other body could be a page from a server that they may not read. */
