@@ -25,6 +25,7 @@ export type BundleDeploymentSpec = z.infer<typeof bundleDeploymentSpecSchema>;
 export const bundleDeploymentStatusSchema = optionalFields({
   conditions,
   appliedDeploymentID: text,
+  attemptedDeploymentID: text.describe('The ID of the last attempt that finished, whether or not it worked.'),
   release: text.describe('The Helm release, as namespace/name:version.'),
   ready: flag,
   nonModified: flag,

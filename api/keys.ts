@@ -78,6 +78,7 @@ export const CONDITION = {
   installed: 'Installed',
   monitored: 'Monitored',
   processed: 'Processed',
+  pruned: 'Pruned',
   /** On a directly delivered BundleDeployment: False while its cluster does not answer. */
   reachable: 'Reachable',
   ready: 'Ready',

@@ -1,5 +1,5 @@
 import type { BundleDeployment, BundleDeploymentStatus } from '../api/bundle-deployment.js';
-import { findCondition } from '../api/conditions.js';
+import { findCondition, type Condition } from '../api/conditions.js';
 import { CONDITION } from '../api/keys.js';
 import type { BundleState } from '../api/status.js';
 import { isUnreachable } from './delivery-mode.js';
@@ -16,6 +16,13 @@ type Deployment = Pick<BundleDeployment, 'metadata' | 'spec' | 'status'>;
 
 export const OFFLINE_MESSAGE = 'the cluster is offline; waiting for it to return';
 
+/** The `Deployed` condition, unless it is a failure of a revision that has since been replaced. */
+function deployedCondition({ spec, status }: Deployment): Condition | undefined {
+  const condition = findCondition(status?.conditions, CONDITION.deployed);
+  const superseded = status?.attemptedDeploymentID && status.attemptedDeploymentID !== spec?.deploymentID;
+  return superseded && condition?.status === 'False' ? undefined : condition;
+}
+
 /** What an offline cluster last reported may be long out of date, so it only ever counts as waiting. */
 export function deploymentState(deployment: Deployment | undefined, view: Viewpoint = {}): BundleState {
   if (!deployment) return 'Pending';
@@ -23,7 +30,7 @@ export function deploymentState(deployment: Deployment | undefined, view: Viewpo
   const wanted = view.desiredID ?? spec?.deploymentID ?? '';
   if (view.offline ?? isUnreachable(deployment)) return 'WaitApplied';
   if ((status?.appliedDeploymentID ?? '') !== wanted) {
-    return findCondition(status?.conditions, CONDITION.deployed)?.status === 'False' ? 'ErrApplied' : 'WaitApplied';
+    return deployedCondition(deployment)?.status === 'False' ? 'ErrApplied' : 'WaitApplied';
   }
   if (!status?.ready) return 'NotReady';
   if (wanted !== (spec?.stagedDeploymentID ?? '')) return 'OutOfSync';
@@ -40,7 +47,7 @@ export function deploymentMessage(deployment: Deployment | undefined, view: View
     return cause ? `${OFFLINE_MESSAGE} (${cause})` : OFFLINE_MESSAGE;
   }
   const applied = status?.appliedDeploymentID === spec?.deploymentID;
-  return said(CONDITION.deployed) || (applied && said(CONDITION.installed)) || said(CONDITION.monitored);
+  return deployedCondition(deployment)?.message || (applied && said(CONDITION.installed)) || said(CONDITION.monitored);
 }
 
 /** The `status.display` that belongs to the rest of this BundleDeployment. */
