@@ -53,6 +53,7 @@ export function parseDocuments(text: string, file: string, options: ReadOptions 
     throw new InputError(`${file}:${lineAt(offset)}: ${cause}`);
   };
   const source = text.replace(/^\ufeff/gm, '').replace(/\r\n?/g, '\n');
+  if (source.includes('\0')) throw new InputError(`${file}:1: it holds NUL characters; save it as UTF-8 text`);
   const reader = new ValueReader(fail, options.largeIntegers ?? 'refuse');
   // The library's check for unique keys takes quadratic time.
   const composer = new Composer({ schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false, strict: false });

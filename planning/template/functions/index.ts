@@ -4,12 +4,15 @@ import { collections } from './collections.js';
 import { encodings } from './encodings.js';
 import { logic } from './logic.js';
 import { numbers } from './numbers.js';
+import { patterns } from './patterns.js';
 import type { TemplateFunction } from './signature.js';
 import { stringFunctions } from './strings.js';
 import { versions } from './versions.js';
 
 export const FUNCTIONS: ReadonlyMap<string, TemplateFunction> = new Map(
-  [logic, stringFunctions, numbers, collections, encodings, versions].flatMap((library) => Object.entries(library)),
+  [logic, stringFunctions, numbers, collections, encodings, patterns, versions].flatMap((library) =>
+    Object.entries(library),
+  ),
 );
 
 /** Sprig functions whose result depends on more than their arguments. */

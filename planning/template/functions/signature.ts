@@ -19,7 +19,7 @@ export function fn<Args extends unknown[]>(
   return (args, budget) =>
     args.length === parameters.length
       ? inner(args, budget)
-      : fail(`takes ${parameters.length} arguments, not ${args.length}`);
+      : fail(`takes ${parameters.length} argument(s), not ${args.length}`);
 }
 
 /** A function whose further arguments arrive as one last list. */
@@ -29,7 +29,7 @@ export function variadic<Args extends unknown[], Rest>(
   run: (...args: NoInfer<[...Args, Rest[]]>) => Value,
 ): TemplateFunction {
   return (args, budget) => {
-    if (args.length < parameters.length) fail(`takes at least ${parameters.length} arguments, not ${args.length}`);
+    if (args.length < parameters.length) fail(`takes at least ${parameters.length} argument(s), not ${args.length}`);
     const fixed = parameters.map((parameter: Parameter<unknown>, index) =>
       parameter(args[index] ?? null, budget),
     ) as Args;
