@@ -15,7 +15,7 @@ const FINAL = new RegExp(
     'cannot load \\S+\\.yaml|larger than the maximum|release name',
     // The objects
     'field not declared in schema|failed to create typed patch object|strict decoding error|error validating data',
-    ' is invalid: |cannot be handled as a|Request entity too large',
+    ' is invalid: |cannot be handled as a|illegal base64 data|Request entity too large',
     // Each further attempt would put the same broken release on the cluster for a while.
     'due to rollback-on-failure being set',
   ].join('|'),

@@ -34,7 +34,6 @@ function flagsFor({ options: { helm = {}, correctDrift }, labels = {}, inspect }
     // Given no values, helm would keep those of the last release.
     'reset-values': true,
     'hide-notes': true,
-    'server-side': !replace,
     'force-conflicts': !replace,
     'force-replace': replace,
     // Server-side apply refuses unknown fields by itself, without the download of the cluster's schemas.
@@ -46,7 +45,8 @@ function flagsFor({ options: { helm = {}, correctDrift }, labels = {}, inspect }
     'skip-schema-validation': Boolean(helm.skipSchemaValidation),
   };
   return [
-    ...Object.entries(switches).map(([name, on]) => `--${name}=${on}`),
+    ...Object.entries(switches).flatMap(([name, on]) => (on ? `--${name}` : [])),
+    `--server-side=${!replace}`,
     ...Object.entries(labels).map(([name, value]) => `--labels=${name}=${value}`),
     `--wait=${(helm.timeoutSeconds ?? 0) > 0 ? 'watcher' : 'hookOnly'}`,
     `--history-max=${helm.maxHistory || DEFAULT_MAX_HISTORY}`,
