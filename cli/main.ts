@@ -3,6 +3,7 @@ import { readdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { Command } from 'commander';
 import { messageOf } from '../api/errors.js';
+import { useInstalledTools } from '../sandbox/tool-path.js';
 import { packagePath, VERSION } from '../api/package.js';
 
 /** Each file in `commands/` is named for its command. Only the one asked for is loaded, which keeps start-up short. */
@@ -18,6 +19,7 @@ async function addCommands(program: Command, asked: string | undefined): Promise
 // `fairlead render | head` closes the pipe early, which is not a failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
 
+useInstalledTools();
 const program = new Command('fairlead')
   .description('Roll Kubernetes configuration out to many clusters')
   .version(VERSION);

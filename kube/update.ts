@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Kind, KubeObject } from '../api/object.js';
+import { isRecord } from '../api/records.js';
 import type { KubeClient } from './client.js';
 import { isConflict, isNotFound } from './errors.js';
 
@@ -12,12 +13,9 @@ export function sameJson(a: unknown, b: unknown): boolean {
   return left === right || (left.length === right.length && isDeepStrictEqual(JSON.parse(left), JSON.parse(right)));
 }
 
-const isMap = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** The JSON merge patch that turns one value into another, or undefined if they are the same. */
 export function mergePatch(from: unknown, to: unknown): unknown {
-  if (!isMap(from) || !isMap(to)) return sameJson(from, to) ? undefined : (to ?? null);
+  if (!isRecord(from) || !isRecord(to)) return sameJson(from, to) ? undefined : (to ?? null);
   const changes = Object.keys({ ...from, ...to })
     .map((key) => [key, mergePatch(from[key], to[key])] as const)
     .filter(([, change]) => change !== undefined);

@@ -1,0 +1,111 @@
+import type { BundleDeployment } from '../../api/bundle-deployment.js';
+import type { Bundle } from '../../api/bundle.js';
+import { findCondition } from '../../api/conditions.js';
+import { CONDITION } from '../../api/keys.js';
+import { keyOf } from '../../api/object.js';
+import { isOffline } from '../../planning/delivery-mode.js';
+import type { Placement, Revision } from '../../planning/revision.js';
+import { bundleOf, type Hub } from '../hub.js';
+import { byClusterName, type Member } from '../members.js';
+import { copyProblem } from './copies.js';
+import type { Dossier } from './dossier.js';
+import { scopeOf } from './losses.js';
+import type { Target } from './outlook.js';
+import type { WindowState } from '../../planning/windows.js';
+
+export interface TargetingContext {
+  readonly hub: Hub;
+  readonly bundle: Bundle;
+  readonly dossier: Dossier;
+  /** The Bundle's own revision always decides which clusters get it, even while `revision` is an earlier one. */
+  readonly own: Revision;
+  readonly revision: Revision;
+  windowOf(member: Member): WindowState;
+  readonly now: number;
+}
+
+/** The clusters that a Bundle targets, in rollout order, each with where it stands. */
+export function findTargets(context: TargetingContext): Target[] {
+  const { hub, bundle, own, revision } = context;
+  const scope = scopeOf(hub, bundle);
+  const members = scope.flatMap((workspace) => hub.members.in(workspace));
+  if (scope.length > 1) members.sort(byClusterName);
+  const targets: Target[] = [];
+  for (const member of members) {
+    if (member.terminating) continue;
+    const chosen = own.place(member.facts);
+    if (chosen.kind === 'skipped') continue;
+    // A rollback mends clusters that the Bundle's own revision fails on, but does not bring in new ones.
+    const stranger = chosen.kind === 'failed' && !hub.deployments.get(`${member.namespace}/${bundle.metadata.name}`);
+    targets.push(describe(context, member, stranger ? chosen : revision.place(member.facts)));
+  }
+  return targets;
+}
+
+function describe(
+  { hub, bundle, dossier, windowOf, now }: TargetingContext,
+  member: Member,
+  placement: Placement,
+): Target {
+  const { facts, namespace = '' } = member;
+  const found = hub.deployments.get(`${namespace}/${bundle.metadata.name}`);
+  const rival = found && bundleOf(found);
+  const clash = rival && rival.namespace !== bundle.metadata.namespace;
+  const deployment = clash ? undefined : found;
+  const desired = placement.kind === 'selected' ? placement : undefined;
+  const cluster = hub.clusters.get(facts.key);
+  const offline = !!cluster && isOffline(cluster, deployment, now, hub.config.checkinIntervalMs);
+  const window = windowOf(member);
+
+  const settling = !member.hasNamespace
+    ? "waiting for the cluster's namespace on the hub"
+    : deployment?.metadata.deletionTimestamp && 'waiting for an earlier removal to finish';
+  const blocked =
+    settling ||
+    (clash && `Bundle ${keyOf(rival)} has the same name and is on this cluster already; rename one`) ||
+    (placement.kind === 'failed' && placement.message) ||
+    (placement.kind === 'skipped' && 'the revision to roll back to does not target this cluster') ||
+    (desired && copyProblem(desired.options, dossier.sources)) ||
+    undefined;
+
+  const failure = dossier.writeFailures.get(namespace);
+  const waiting = failure && now < failure.retryAt ? failure : undefined;
+  // A promotion whose write failed may yet have landed, so it keeps its place in the budget.
+  const unsure = !!waiting?.promotion;
+  const live = settling ? undefined : deployment?.spec?.deploymentID;
+  const available =
+    !!live && !unsure && !offline && deployment?.status?.appliedDeploymentID === live && !!deployment.status.ready;
+  return {
+    member,
+    facts,
+    deployment,
+    desired,
+    window,
+    deployed: !!live || unsure,
+    current: unsure || (!!live && live === desired?.id),
+    available,
+    readySince: available && deployment ? readySince(deployment) : undefined,
+    paused: !!bundle.spec?.paused || facts.paused,
+    offline,
+    windowOpen: window.open,
+    blocked,
+    settling: !!settling,
+    writeError: waiting?.message,
+  };
+}
+
+function readySince({ status }: BundleDeployment): number | undefined {
+  const ready = findCondition(status?.conditions, CONDITION.ready);
+  const since = ready?.status === 'True' && (ready.lastTransitionTime ?? ready.lastUpdateTime);
+  return since ? Date.parse(since) : undefined;
+}
+
+/** Whether whoever delivers it has, or could at any moment have, something to write to the cluster. */
+export function mayTouchCluster({ spec, status }: BundleDeployment): boolean {
+  return (
+    !!spec?.deploymentID &&
+    (spec.deploymentID !== status?.appliedDeploymentID ||
+      (spec.downstreamResourcesGeneration ?? 0) !== (status.downstreamResourcesGeneration ?? 0) ||
+      !!spec.correctDrift?.enabled)
+  );
+}

@@ -1,0 +1,146 @@
+import pLimit from 'p-limit';
+import { BUNDLE_DEPLOYMENT, type BundleDeployment } from '../../api/bundle-deployment.js';
+import { messageOf } from '../../api/errors.js';
+import { ANNOTATION, FINALIZER } from '../../api/keys.js';
+import { keyOf } from '../../api/object.js';
+import { isConflict, isNotFound } from '../../kube/errors.js';
+import { setFinalizer } from '../../kube/update.js';
+import type { Desired } from '../../planning/revision.js';
+import type { Hub } from '../hub.js';
+import { finding } from './changes.js';
+import { COPIES_ANNOTATION, writeCopies } from './copies.js';
+import { versionOf } from './dossier.js';
+import type { Change, Outlook, Planned } from './outlook.js';
+import type { Surveyor } from './surveyor.js';
+
+/** Shared by all Bundles, and below the pool's size. Small jobs go round it, so a fan-out never delays an edit. */
+const BULK_WRITES = 24;
+const SMALL_JOB = 4;
+/** A pass stops writing after this long. The next one carries on from a fresh plan. */
+const BATCH_MS = 5000;
+
+type Job = readonly [deployment: BundleDeployment, promotion: boolean, write: () => Promise<unknown>];
+
+/** Carries out an outlook's writes to BundleDeployments. One that fails backs off alone, and never stops the others. */
+export class DeploymentWriter {
+  private readonly bulk = pLimit(BULK_WRITES);
+
+  constructor(
+    private readonly hub: Hub,
+    private readonly surveyor: Surveyor,
+  ) {}
+
+  /** Returns whether anything was attempted. */
+  async carryOut(outlook: Outlook, signal: AbortSignal): Promise<boolean> {
+    const { client, bundles, log } = this.hub;
+    const { bundle } = outlook;
+    const { writeFailures } = this.surveyor.dossierOf(bundle);
+    const jobs = [
+      ...(outlook.kind === 'planned'
+        ? outlook.changes.map((change): Job => [
+            change.wanted,
+            change.promote,
+            () => this.write(outlook, change, signal),
+          ])
+        : []),
+      ...outlook.remove.map((deployment): Job => [deployment, false, () => this.remove(deployment, signal)]),
+      ...outlook.release.map((deployment): Job => [
+        deployment,
+        false,
+        () => setFinalizer(client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal),
+      ]),
+    ];
+
+    const version = versionOf(bundle);
+    const stopAt = performance.now() + BATCH_MS;
+    const run = async ([{ metadata }, promotion, write]: Job): Promise<void> => {
+      // A pause or a newer revision takes effect within the batch.
+      const latest = bundles.get(bundle.metadata);
+      if (signal.aborted || !latest || versionOf(latest) !== version) return;
+      const namespace = metadata.namespace ?? '';
+      try {
+        await write();
+        writeFailures.delete(namespace);
+      } catch (error) {
+        const raced = (isConflict(error) || isNotFound(error)) && (await this.changedUnderUs(metadata, signal));
+        if (raced || signal.aborted) return;
+        const count = (writeFailures.get(namespace)?.count ?? 0) + 1;
+        const message = `cannot write BundleDeployment ${keyOf(metadata)}: ${messageOf(error)}`;
+        writeFailures.set(namespace, {
+          message,
+          promotion,
+          count,
+          retryAt: Date.now() + Math.min(200 * 2 ** count, 60_000),
+        });
+        log.warn({ bundle: keyOf(bundle.metadata), error: message }, 'write failed');
+      }
+    };
+
+    let next = 0;
+    const lane = async (): Promise<void> => {
+      for (let job = jobs[next++]; job; job = performance.now() < stopAt ? jobs[next++] : undefined)
+        await this.bulk(run, job);
+    };
+    await Promise.all(jobs.length <= SMALL_JOB ? jobs.map(run) : Array.from({ length: BULK_WRITES }, lane));
+    return jobs.length > 0;
+  }
+
+  private async changedUnderUs(sent: BundleDeployment['metadata'], signal: AbortSignal): Promise<boolean> {
+    try {
+      return (await this.hub.deployments.refresh(sent, signal))?.metadata.resourceVersion !== sent.resourceVersion;
+    } catch {
+      return false;
+    }
+  }
+
+  /** What a BundleDeployment refers to is written first, except on creation, when there is no owner for it yet. */
+  private async write(outlook: Planned, change: Change, signal: AbortSignal): Promise<void> {
+    const { client, members } = this.hub;
+    const { values } = this.surveyor;
+    const { target, promote, copies } = change;
+    if (members.get(target.facts.namespace, target.facts.name) !== target.member) return;
+    const existing = target.deployment;
+    let wanted = existing ? change.wanted : await client.create(BUNDLE_DEPLOYMENT, change.wanted, { signal });
+
+    const desired = promote ? target.desired : change.repairValues ? await this.liveValues(outlook, change) : undefined;
+    if (desired?.values && !(desired.valuesHash === existing?.spec?.valuesHash && values.isSound(existing))) {
+      await values.write(wanted, desired, signal);
+      wanted = { ...wanted, spec: { ...wanted.spec, valuesHash: desired.valuesHash } };
+    }
+    if (copies) {
+      await writeCopies(this.hub, wanted, outlook.sources, signal);
+      const { metadata, spec } = wanted;
+      const changed = metadata.annotations?.[COPIES_ANNOTATION] && {
+        downstreamResourcesGeneration: (spec?.downstreamResourcesGeneration ?? 0) + 1,
+      };
+      wanted = {
+        metadata: { ...metadata, annotations: { ...metadata.annotations, [COPIES_ANNOTATION]: copies } },
+        spec: { ...spec, ...changed },
+      };
+    }
+    if (existing || copies) wanted = await client.replace(BUNDLE_DEPLOYMENT, wanted, { signal });
+    // However the server stored it, writing it again would change nothing.
+    this.surveyor
+      .dossierOf(outlook.bundle)
+      .settled.set(target.facts, finding(wanted, !!change.wanted.spec?.offSchedule));
+    if (existing?.spec?.valuesHash && !wanted.spec?.valuesHash) await values.remove(existing, signal);
+  }
+
+  /** The values that a BundleDeployment was promoted with. Guessing, or writing none, would deploy a chart's defaults. */
+  private async liveValues({ inputs }: Planned, { target: { deployment, desired, facts } }: Change): Promise<Desired> {
+    const live = deployment?.spec?.deploymentID;
+    if (desired && desired.id === live) return desired;
+    const revision = await inputs.restore(deployment?.metadata.annotations?.[ANNOTATION.revision] ?? 'none');
+    const placement = revision?.place(facts);
+    if (placement?.kind === 'selected' && placement.id === live) return placement;
+    throw new Error('the Secret with its Helm values is lost; it gets a new one when the rollout reaches it');
+  }
+
+  private async remove(deployment: BundleDeployment, signal: AbortSignal): Promise<void> {
+    const { uid, resourceVersion } = deployment.metadata;
+    if (!(await this.hub.client.delete(BUNDLE_DEPLOYMENT, deployment.metadata, { uid, resourceVersion, signal }))) {
+      await this.hub.deployments.refresh(deployment.metadata, signal);
+    }
+    await this.surveyor.values.remove(deployment, signal);
+  }
+}

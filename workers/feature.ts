@@ -1,0 +1,21 @@
+import type { DirectHost } from '../delivery/direct/host.js';
+import type { Hub } from '../hub/hub.js';
+import type { Runs } from './runs.js';
+import type { Settings } from './settings.js';
+
+/** What a worker that holds its Lease offers to each of its parts. The hub's caches are synced. */
+export interface WorkerContext {
+  readonly hub: Hub;
+  readonly runs: Runs;
+  readonly direct: DirectHost;
+  readonly settings: Settings;
+}
+
+export interface Feature {
+  /** Wrap each in `attempt`. */
+  readonly activities?: object;
+  /** For what `hub.signal` does not stop by itself. */
+  stop?(): Promise<void>;
+}
+
+export type StartFeature = (context: WorkerContext) => Feature | Promise<Feature>;

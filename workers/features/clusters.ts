@@ -1,0 +1,3 @@
+import type { StartFeature } from '../feature.js';
+
+export const startClusters: StartFeature = () => ({});
