@@ -8,7 +8,12 @@ const WAITING_AFTER_MS = 500;
 const MAX_WAITING = 256;
 
 // Each tool has its own, because a helm run may be waiting for a kustomize run.
-const offline = { git: pLimit(CPU_SLOTS), helm: pLimit(CPU_SLOTS), kustomize: pLimit(CPU_SLOTS) };
+const offline = {
+  git: pLimit(CPU_SLOTS),
+  helm: pLimit(CPU_SLOTS),
+  kubectl: pLimit(CPU_SLOTS),
+  kustomize: pLimit(CPU_SLOTS),
+};
 const starting = pLimit(CPU_SLOTS);
 const waiting = pLimit(MAX_WAITING);
 const remotes = new Map<string, { limit: LimitFunction; users: number }>();

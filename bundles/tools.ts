@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import { withSlot } from './tool-slots.js';
 import { withTempFolder } from './temp-folder.js';
 
-export type Tool = 'git' | 'helm' | 'kustomize';
+export type Tool = 'git' | 'helm' | 'kubectl' | 'kustomize';
 
 export interface ToolOptions {
   readonly cwd?: string;

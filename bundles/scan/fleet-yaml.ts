@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { bundleSpecSchema, bundleTargetSchema } from '../../api/bundle.js';
+import { InputError } from '../../api/errors.js';
+import { clusterCriteriaSchema, freeForm, optionalFields, text, textMap } from '../../api/fields.js';
+import { FAIRLEAD_PREFIX, FLEET_PREFIX } from '../../api/keys.js';
+import type { Labels } from '../../api/object.js';
+import { BUNDLE_STATES } from '../../api/status.js';
+import { compileSelector, labelProblem } from '../../planning/selectors.js';
+import { compileMatcher } from '../../planning/targeting.js';
+import { readConforming, type PlaceOf } from './conform.js';
+import type { Warn } from './read-folder.js';
+
+export const fleetYamlSchema = optionalFields({
+  name: text.describe("The Bundle's name, in place of the one made from its path."),
+  labels: textMap.describe("The Bundle's labels."),
+  annotations: textMap.describe("The Bundle's annotations."),
+  ...bundleSpecSchema.omit({ resources: true, valuesHash: true, contentsId: true, helmOpOptions: true }).shape,
+  targetCustomizations: z.array(bundleTargetSchema).describe('Options for the clusters that each entry matches.'),
+  overrideTargets: z.array(clusterCriteriaSchema).describe("Which of the GitRepo's clusters get this Bundle."),
+  imageScans: z.array(freeForm).describe('Not supported.'),
+});
+export type FleetYaml = z.infer<typeof fleetYamlSchema>;
+
+export function readFleetYaml(source: string, file: string, warn: Warn): { value: FleetYaml; placeOf: PlaceOf } {
+  const { value, placeOf } = readConforming(fleetYamlSchema, source, file, warn);
+  const { imageScans, ...rest } = value;
+  if (imageScans?.length) warn(`${placeOf(['imageScans'])}: imageScans is not supported, so no image tag is updated`);
+  checkDependencies(value, placeOf);
+  for (const list of ['targets', 'targetCustomizations', 'overrideTargets', 'targetRestrictions'] as const) {
+    value[list]?.forEach((entry, index) => {
+      const field = `${placeOf([list, index])}: ${list}[${index}]`;
+      compileMatcher(entry, field);
+      if (!(entry.clusterName || entry.clusterSelector || entry.clusterGroup || entry.clusterGroupSelector)) {
+        warn(`${field} matches no cluster. To match all of them, add "clusterSelector: {}"`);
+      }
+    });
+  }
+  for (const [key, label] of Object.entries(value.labels ?? {})) {
+    const problem = labelProblem(key, label);
+    if (problem) throw new InputError(`${placeOf(['labels', key])}: labels: ${problem}`);
+  }
+  const own = (field: 'labels' | 'annotations') => withoutReserved(value[field], (key) => placeOf([field, key]), warn);
+  return { value: { ...rest, labels: own('labels'), annotations: own('annotations') }, placeOf };
+}
+
+function checkDependencies({ dependsOn = [] }: FleetYaml, placeOf: PlaceOf): void {
+  dependsOn.forEach(({ name, selector, acceptedStates = [] }, index) => {
+    const field = `${placeOf(['dependsOn', index])}: dependsOn[${index}]`;
+    if (!name && !selector) throw new InputError(`${field} needs a name or a selector`);
+    if (selector) compileSelector(selector, `${field}.selector`);
+    const unknown = acceptedStates.find((state) => !(BUNDLE_STATES as readonly string[]).includes(state));
+    if (unknown !== undefined) {
+      throw new InputError(`${field}: "${unknown}" is not a state. The states are ${BUNDLE_STATES.join(', ')}`);
+    }
+  });
+}
+
+export const isReservedKey = (key: string): boolean => key.startsWith(FLEET_PREFIX) || key.startsWith(FAIRLEAD_PREFIX);
+
+/** These keys choose a shard, name an owner and carry approvals, none of which is a repository's to decide. */
+function withoutReserved(map: Labels | undefined, placeOf: (key: string) => string, warn: Warn): Labels {
+  for (const key of Object.keys(map ?? {}).filter(isReservedKey))
+    warn(`${placeOf(key)}: "${key}" is reserved and is ignored`);
+  return Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => !isReservedKey(key)));
+}
