@@ -1,0 +1,23 @@
+import { existsSync } from 'node:fs';
+import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
+import { packagePath, VERSION } from '../../api/package.js';
+import { CLI_PATH } from '../../sandbox/fairlead.js';
+import type { System } from './system.js';
+
+export const fairlead: System = {
+  version: () => Promise.resolve(`Fairlead ${VERSION}`),
+  servers: () => Promise.resolve({ crds: true, temporal: true }),
+  async startControllers({ sandbox, processes, env }) {
+    if (sandbox.temporal) processes.set('temporal', sandbox.temporal.process());
+    processes.set('worker', await sandbox.startWorker({ env }));
+  },
+  cli: () => [process.execPath, CLI_PATH],
+};
+
+export const fairleadWithAgents: System = {
+  ...fairlead,
+  unavailable: () =>
+    existsSync(packagePath('dist', 'cli', 'commands', 'agent.js')) ? undefined : 'this build has no agent command',
+  startAgent: ({ sandbox }, { server }) =>
+    sandbox.spawn(['agent'], { env: { KUBECONFIG: server.kubeconfigPath, NAMESPACE: DEFAULT_SYSTEM_NAMESPACE } }),
+};

@@ -1,0 +1,2 @@
+image: haproxy:3.0
+replicas: 1

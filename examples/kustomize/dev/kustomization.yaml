@@ -1,0 +1,5 @@
+resources:
+  - ../base
+images:
+  - name: memcached
+    newTag: 1.6-alpine

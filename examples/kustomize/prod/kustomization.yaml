@@ -1,0 +1,5 @@
+resources:
+  - ../base
+replicas:
+  - name: cache
+    count: 3

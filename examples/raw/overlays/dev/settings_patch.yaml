@@ -1,0 +1,2 @@
+data:
+  LOG_LEVEL: debug

@@ -1,0 +1,13 @@
+import { CLUSTER_LABELS, fairlead, WORKSPACE, type Step } from '../demo.js';
+
+export const clusters: Step = {
+  title: 'Registering the clusters',
+  async run(sandbox) {
+    await sandbox.addNamespace(WORKSPACE);
+    for (const [name, labels] of Object.entries(CLUSTER_LABELS)) {
+      const flags = Object.entries(labels).flatMap(([key, value]) => ['-l', `${key}=${value}`]);
+      const args = ['cluster', 'add', name, '--from-kubeconfig', `${name}.kubeconfig`, ...flags];
+      await fairlead(sandbox, args, sandbox.folder);
+    }
+  },
+};

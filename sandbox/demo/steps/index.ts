@@ -1,0 +1,7 @@
+import type { Step } from '../demo.js';
+import { clusters } from './clusters.js';
+import { examples } from './examples.js';
+import { worker } from './worker.js';
+
+/** In the order that they run. */
+export const STEPS: readonly Step[] = [worker, clusters, examples];
