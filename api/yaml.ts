@@ -7,6 +7,9 @@ import { MAX_DEPTH, ValueReader, type LargeIntegers } from './yaml-values.js';
 export { toYaml, toYamlStream } from './yaml-writer.js';
 
 const MAX_MIB = 32;
+/** Memory grows with lines and list items, which can be as short as two bytes. */
+const MAX_ITEMS = 1_000_000;
+const FREE_FORMS = ['parseFlowCollection', 'parseQuotedScalar'] as const;
 
 /** The library's own messages may quote the source, which may be a Secret. */
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -46,14 +49,13 @@ export interface YamlDocument {
  * @throws InputError that names `file` and the line, and never quotes the text.
  */
 export function parseDocuments(text: string, file: string, options: ReadOptions = {}): YamlDocument[] {
-  if (text.length > MAX_MIB * 2 ** 20) throw new InputError(`${file}: over the limit of ${MAX_MIB} MiB; split it`);
+  checkText(text, file);
   const lines = new LineCounter();
   const lineAt = (offset: number) => lines.linePos(offset).line;
   const fail = (offset: number, cause: string): never => {
     throw new InputError(`${file}:${lineAt(offset)}: ${cause}`);
   };
   const source = text.replace(/^\ufeff/gm, '').replace(/\r\n?/g, '\n');
-  if (source.includes('\0')) throw new InputError(`${file}:1: it holds NUL characters; save it as UTF-8 text`);
   const reader = new ValueReader(fail, options.largeIntegers ?? 'refuse');
   // The library's check for unique keys takes quadratic time.
   const composer = new Composer({ schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false, strict: false });
@@ -86,6 +88,15 @@ export function parseYaml(text: string, file: string, options?: ReadOptions): un
   return parseDocument(text, file, options)?.value ?? null;
 }
 
+function checkText(text: string, file: string): void {
+  if (text.length > MAX_MIB * 2 ** 20) throw new InputError(`${file}: over the limit of ${MAX_MIB} MiB; split it`);
+  if (text.includes('\0')) throw new InputError(`${file}: it holds NUL characters; save it as UTF-8 text`);
+  const item = /\r\n?|[\n,[{]|[-?] /g;
+  for (let count = 1; text.length > MAX_ITEMS && item.test(text); count++) {
+    if (count > MAX_ITEMS) throw new InputError(`${file}: over the limit of ${MAX_ITEMS} lines and items; split it`);
+  }
+}
+
 /** Drives the parser by hand, to stop at the nesting limit instead of after reading everything. */
 function* tokenize(
   source: string,
@@ -94,7 +105,7 @@ function* tokenize(
 ): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(source)) {
+  for (const lexeme of lenientLexer().lex(source)) {
     for (const token of parser.next(lexeme)) {
       if (token.type === 'error') fail(token.offset, 'invalid YAML: unexpected text; check quotes and indentation');
       yield token;
@@ -103,6 +114,26 @@ function* tokenize(
     if (parser.stack.length > MAX_DEPTH + 2) fail(parser.offset, `nested deeper than ${MAX_DEPTH} levels`);
   }
   yield* parser.end();
+}
+
+/**
+ * kubectl lets quoted text and brackets continue at any indentation, and manifests rely on it. The library has no
+ * option for that, so the least indentation that it demands is hidden from it while it is inside either.
+ */
+function lenientLexer(): Lexer {
+  const lexer = new Lexer();
+  const inside = lexer as unknown as { indentNext: number } & Record<(typeof FREE_FORMS)[number], () => Generator>;
+  for (const method of FREE_FORMS) {
+    const strict = inside[method].bind(lexer);
+    inside[method] = function* () {
+      const { indentNext } = inside;
+      inside.indentNext = 0;
+      const next: unknown = yield* strict();
+      inside.indentNext = indentNext;
+      return next;
+    };
+  }
+  return lexer;
 }
 
 type Pair = YAMLMap.Parsed['items'][number];

@@ -7,10 +7,23 @@ export interface Span {
   readonly until: number;
 }
 
+/** How many edges are followed in search of a flip. Windows can overlap for ever. */
+const MAX_EDGES = 40;
+
+/** When a state next changes. If `certain` is false, it only does not change before `at`, which may be Infinity. */
+export function nextFlip(spanAt: (instant: number) => Span, instant: number): { at: number; certain: boolean } {
+  const { active, until } = spanAt(instant);
+  let at = until;
+  for (let count = 0; count < MAX_EDGES && at < Infinity; count++) {
+    const next = spanAt(at);
+    if (next.active !== active) return { at, certain: true };
+    at = next.until;
+  }
+  return { at, certain: false };
+}
+
 /** One Schedule's windows in one zone. Each is [start, start + duration), in elapsed time. */
 export class Timeline {
-  private recent?: Span & { readonly from: number };
-
   constructor(
     private readonly calendar: Calendar,
     private readonly durationMs: number,
@@ -31,13 +44,6 @@ export class Timeline {
   }
 
   spanAt(instant: number): Span {
-    const { recent } = this;
-    if (recent && recent.from <= instant && instant < recent.until) return recent;
-    this.recent = { ...this.compute(instant), from: instant };
-    return this.recent;
-  }
-
-  private compute(instant: number): Span {
     if (this.durationMs === 0) return { active: false, until: Infinity };
     const first = this.nextStart(Math.max(0, instant - this.durationMs));
     if (first > instant) return { active: false, until: first };

@@ -2,8 +2,8 @@ import { timestamp } from '../api/conditions.js';
 import { byName } from '../api/order.js';
 import type { Schedule } from '../api/schedule.js';
 import type { ClusterFacts } from './cluster-facts.js';
-import { compileSchedule } from './schedule.js';
-import type { Timeline } from './timeline.js';
+import { compileSchedule, type CompiledSchedule } from './schedule.js';
+import { nextFlip, type Span, type Timeline } from './timeline.js';
 
 export interface WindowState {
   /** Some Schedule covers the cluster. */
@@ -30,8 +30,8 @@ interface Gate {
 }
 
 const UNSCHEDULED: WindowState = { scheduled: false, open: true };
-/** How many window edges are followed in search of a flip. Windows can overlap for ever. */
-const MAX_EDGES = 40;
+/** By a namespace's first Schedule, so that all callers share one set of results until a Schedule changes. */
+const lastCompiled = new WeakMap<CompiledSchedule, { compiled: readonly CompiledSchedule[]; windows: Windows }>();
 
 /**
  * Decides whether clusters may change, from all the Schedules of their namespace, whatever their shard. A cluster is
@@ -42,6 +42,18 @@ export function compileWindows(schedules: Iterable<Schedule>): Windows {
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .sort(byName)
     .map(compileSchedule);
+  const [first] = compiled;
+  if (!first) return { at: () => UNSCHEDULED };
+  const last = lastCompiled.get(first);
+  if (last?.compiled.length === compiled.length && last.compiled.every((one, index) => one === compiled[index])) {
+    return last.windows;
+  }
+  const windows = windowsOf(compiled);
+  lastCompiled.set(first, { compiled, windows });
+  return windows;
+}
+
+function windowsOf(compiled: readonly CompiledSchedule[]): Windows {
   const known = new Map<string, { readonly from: number; readonly state: WindowState }>();
   return {
     at(facts, nowMs) {
@@ -64,22 +76,16 @@ export function compileWindows(schedules: Iterable<Schedule>): Windows {
 
 function stateAt(gates: readonly Gate[], nowMs: number): WindowState {
   const now = stepAt(gates, nowMs);
-  let edge = now.until;
-  let flips = false;
-  for (let count = 0; count < MAX_EDGES && edge < Infinity && !flips; count++) {
-    const next = stepAt(gates, edge);
-    flips = next.open !== now.open;
-    if (!flips) edge = next.until;
-  }
-  const state = { scheduled: true, open: now.open, ...(edge < Infinity && { changesAt: edge }) };
-  if (now.open) return state;
-  const outlook = flips ? `; it opens at ${timestamp(edge)}` : edge === Infinity ? '; no window lies ahead' : '';
+  const { at: edge, certain } = nextFlip((instant) => stepAt(gates, instant), nowMs);
+  const state = { scheduled: true, open: now.active, ...(edge < Infinity && { changesAt: edge }) };
+  if (now.active) return state;
+  const outlook = certain ? `; it opens at ${timestamp(edge)}` : edge === Infinity ? '; no window lies ahead' : '';
   const names = `Schedule${now.blockers.length > 1 ? 's' : ''} ${now.blockers.map(({ name }) => name).join(', ')}`;
   return { ...state, reason: `${now.blockers[0]?.deny ? 'frozen by' : 'outside the window of'} ${names}${outlook}` };
 }
 
-/** Whether the gates are open, which ones close them, and the time before which that cannot change. */
-function stepAt(gates: readonly Gate[], instant: number): { open: boolean; until: number; blockers: readonly Gate[] } {
+/** A span that is active while the gates are open, and the gates that close them. */
+function stepAt(gates: readonly Gate[], instant: number): Span & { blockers: readonly Gate[] } {
   const spans = gates.map((gate) => ({ ...gate, ...gate.timeline.spanAt(instant) }));
   const pick = (deny: boolean, active: boolean) => spans.filter((span) => span.deny === deny && span.active === active);
   const ends = (list: typeof spans) => list.map(({ until }) => until);
@@ -87,8 +93,8 @@ function stepAt(gates: readonly Gate[], instant: number): { open: boolean; until
   const outside = allowing.length === 0 && waiting.length > 0;
   if (freezing.length > 0 || outside) {
     const until = Math.max(...ends(freezing), outside ? Math.min(...ends(waiting)) : 0);
-    return { open: false, until, blockers: freezing.length > 0 ? freezing : waiting };
+    return { active: false, until, blockers: freezing.length > 0 ? freezing : waiting };
   }
   const allowedUntil = allowing.length > 0 ? Math.max(...ends(allowing)) : Infinity;
-  return { open: true, until: Math.min(allowedUntil, ...ends(pick(true, false))), blockers: [] };
+  return { active: true, until: Math.min(allowedUntil, ...ends(pick(true, false))), blockers: [] };
 }

@@ -1,10 +1,10 @@
 import { fail, type Value } from './value.js';
 
-export const MAX_STEPS = 200_000;
+export const MAX_STEPS = 50_000;
 /** A Secret holds no more, so neither can one cluster's values. */
 export const MAX_TEXT = 2 ** 20;
 export const MAX_DEPTH = 100;
-const CHARACTERS_PER_STEP = 64;
+const CHARACTERS_PER_STEP = 32;
 
 /** Call before building a text or list whose size a template chose. */
 export function checkSize(size: number): void {

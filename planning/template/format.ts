@@ -1,6 +1,7 @@
 import { checkSize } from './budget.js';
 import { fail, sortedEntries, typeName, type Value } from './value.js';
 
+const MAX_DIRECTIVES = 1000;
 const SHORT_ESCAPES = new Map([...'\x07\b\f\n\r\t\v"\\'].map((char, index) => [char, `\\${'abfnrtv"\\'[index]}`]));
 
 /** A value as Go's `%v` shows it. */
@@ -11,6 +12,13 @@ export function display(value: Value): string {
   if (!(value instanceof Map)) return String(value ?? '<nil>');
   const entries = sortedEntries(value).map(([key, item]) => `${key}:${display(item)}`);
   return `map[${entries.join(' ')}]`;
+}
+
+/** Go puts a space between two operands when neither is a string. */
+export function print(values: Value[]): string {
+  const spaced = (index: number) =>
+    index > 0 && typeof values[index] !== 'string' && typeof values[index - 1] !== 'string';
+  return values.map((value, index) => (spaced(index) ? ' ' : '') + display(value)).join('');
 }
 
 /** A string as Go's `%q` shows it. */
@@ -66,11 +74,13 @@ function formatOne(verb: string, value: Value, precision?: number): string | und
 export function printf(format: string, args: readonly Value[]): string {
   let next = 0;
   let size = 0;
+  let directives = 0;
   let reordered = false;
   const directive = /%([-+ 0#]*)(\d*)(?:\.(\d*))?(?:\[(\d+)\])?(.?)/gs;
   const text = format.replace(
     directive,
     (_, flags: string, width: string, digits: string | undefined, index: string | undefined, letter: string) => {
+      if (++directives > MAX_DIRECTIVES) fail(`the format has over ${MAX_DIRECTIVES} verbs`);
       if (letter === '%') return '%';
       if (index) [next, reordered] = [Number(index) - 1, true];
       const value = args[next++];

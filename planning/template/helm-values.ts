@@ -8,7 +8,7 @@ import type { ClusterFacts } from '../cluster-facts.js';
 import type { Values } from '../values.js';
 import { Budget } from './budget.js';
 import { contextOf } from './context.js';
-import { compileScalar, compileText, readOutput, type Position, type Render } from './scalars.js';
+import { compileDocument, compileScalar, type Position, type Render } from './scalars.js';
 import { fail, TemplateError, type Value } from './value.js';
 
 const LABEL_PREFIX = 'global.fleet.clusterLabels.';
@@ -118,10 +118,7 @@ class Holes {
 
   /** A template whose whole output is YAML. */
   document(path: string, source: string): Build {
-    return this.template(path, () => {
-      const render = compileText(source);
-      return (context, budget) => readOutput(render(context, budget), budget);
-    });
+    return this.template(path, () => compileDocument(source));
   }
 
   private wholeText(values: Values): Build {
@@ -130,9 +127,9 @@ class Holes {
       (_, label: string) => `\${ get .ClusterLabels "${label}" | quote }`,
     );
     return this.template('helm.values', () => {
-      const render = compileText(source);
+      const render = compileDocument(source);
       return (context, budget) => {
-        const rendered = readOutput(render(context, budget), budget) ?? {};
+        const rendered = render(context, budget) ?? {};
         return isRecord(rendered) ? rendered : fail('the output is not a map');
       };
     });

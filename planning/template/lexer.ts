@@ -50,6 +50,7 @@ export function lex(source: string): Piece[] {
       }
       TOKEN.lastIndex = at;
       const match = isComment ? null : TOKEN.exec(source);
+      if (!match && source[at] === '-' && tokens.at(-1)?.type === 'field') fail('reach a key that holds - with index');
       if (!match) fail(`an action is not closed, or holds an unexpected character; ${LITERAL_HINT}`);
       tokens.push(tokenOf(match, line, spaced));
       moveTo(at + match[0].length);

@@ -1,9 +1,7 @@
-import { InputError } from '../../api/errors.js';
 import { isRecord } from '../../api/records.js';
-import { resolvePlain } from '../../api/yaml-scalars.js';
-import { parseYaml } from '../../api/yaml.js';
 import type { Budget } from './budget.js';
 import { execute } from './execute.js';
+import { isPlain, OutputReader, readSimple, UNPRINTABLE } from './output.js';
 import { parseTemplate } from './parser.js';
 import { fail, type Value } from './value.js';
 
@@ -18,10 +16,6 @@ export interface Position {
   readonly inList: boolean;
 }
 
-const UNPRINTABLE = /[^\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd]/;
-const NOT_PLAIN = /^(?:[ #,[\]{}&*!|>'"%@`]|[-?](?: |$)|---|\.\.\.)|:(?: |$)| #| $|\n/;
-
-const isPlain = (text: string) => !NOT_PLAIN.test(text) && !UNPRINTABLE.test(text);
 const isBlock = (text: string) => text.includes('\n') && !/ (?:\n|$)/.test(text) && !UNPRINTABLE.test(text);
 
 export function compileText(source: string): (context: Value, budget: Budget) => string {
@@ -32,7 +26,7 @@ export function compileText(source: string): (context: Value, budget: Budget) =>
 /** For one string among the values. */
 export function compileScalar(source: string, position: Position): Render {
   const asText = compileText(source);
-  if (isPlain(source)) return (context, budget) => retype(asText(context, budget), position, budget);
+  if (isPlain(source)) return compileRetyped(asText, position);
   if (!isBlock(source)) return asText;
 
   const margin = ' '.repeat(position.column + 2);
@@ -56,42 +50,23 @@ function blockValue(lines: string[], source: string): string {
   return text && source.endsWith('\n') ? `${text}\n` : text;
 }
 
-function retype(text: string, { column, inList }: Position, budget: Budget): unknown {
-  if (isPlain(text) || isJson(text)) return readOutput(text, budget);
-  const holder = readOutput(`${' '.repeat(column)}${inList ? '-' : 'value:'} ${text}\n`, budget);
-  const items = isRecord(holder) || Array.isArray(holder) ? Object.values(holder) : [];
-  return items.length === 1
-    ? items[0]
-    : fail('the output runs into the next key or item; pass it through quote or toJson');
+function compileRetyped(asText: ReturnType<typeof compileText>, { column, inList }: Position): Render {
+  const reader = new OutputReader();
+  return (context, budget) => {
+    const text = asText(context, budget);
+    const simple = readSimple(text);
+    if (simple !== undefined) return simple;
+    const holder = reader.read(`${' '.repeat(column)}${inList ? '-' : 'value:'} ${text}\n`, budget);
+    const items: unknown[] = isRecord(holder) || Array.isArray(holder) ? Object.values(holder) : [];
+    return items.length === 1
+      ? items[0]
+      : fail('the output runs into the next key or item; pass it through quote or toJson');
+  };
 }
 
-/** Looks like the output of `quote` or `toJson`. */
-const isJson = (text: string) => /^["[{]/.test(text) && !text.includes('\n');
-
-/** Reads a template's output as YAML. Most is one word or JSON, which needs no YAML parser. */
-export function readOutput(text: string, budget: Budget): unknown {
-  if (isPlain(text)) {
-    const value = resolvePlain(text);
-    if (typeof value === 'number' && !Number.isFinite(value)) fail('the output is not a finite number; quote it');
-    return typeof value === 'bigint' ? Number(value) : value;
-  }
-  const json = isJson(text) ? shallowJson(text) : undefined;
-  if (json !== undefined) return json;
-  budget.spend(text.length / 8);
-  try {
-    return parseYaml(text, 'its output', { largeIntegers: 'round' });
-  } catch (error) {
-    if (error instanceof InputError) fail(`${error.message} (quote or toJson makes any output safe)`);
-    throw error;
-  }
-}
-
-/** Leaves anything that might nest too deeply to the YAML reader and its limits. */
-function shallowJson(text: string): unknown {
-  if (text.split(/[[{]/, 101).length > 100 || /\de\+?\d{3}/i.test(text)) return undefined;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+/** For a template whose whole output is YAML. */
+export function compileDocument(source: string): Render {
+  const asText = compileText(source);
+  const reader = new OutputReader();
+  return (context, budget) => reader.read(asText(context, budget), budget);
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
+import { print } from '../format.js';
 import { fail, fromJson, sortedEntries, type Value } from '../value.js';
-import { deep, fn, shown, text, variadic, type Library, type TemplateFunction } from './signature.js';
+import { deep, fn, text, variadic, type Library, type TemplateFunction } from './signature.js';
 
 const escapeAll = (json: string, pattern: RegExp) =>
   json.replace(pattern, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
@@ -63,7 +64,7 @@ export const encodings: Library = {
   mustFromJson: jsonReader(() => fail('the text is not JSON')),
   b64enc: fn([text], (value) => Buffer.from(value).toString('base64')),
   b64dec: fn([text], decodeBase64),
-  urlquery: variadic([], shown, (values) => escapeQuery(values.join(''))),
+  urlquery: variadic([], deep, (values) => escapeQuery(print(values))),
   sha1sum: digest('sha1'),
   sha256sum: digest('sha256'),
   sha512sum: digest('sha512'),

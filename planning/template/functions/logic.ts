@@ -1,4 +1,4 @@
-import { display, printf } from '../format.js';
+import { print, printf } from '../format.js';
 import { fail, identityOf, isNumeric, isTruthy, typeName, type Value } from '../value.js';
 import { any, bool, deep, fn, shown, text, variadic, type Library } from './signature.js';
 
@@ -17,13 +17,6 @@ function equals(a: Value, b: Value): boolean {
 function kindOf(value: Value): string {
   if (typeof value === 'object') return value === null ? 'invalid' : Array.isArray(value) ? 'slice' : 'map';
   return { bigint: 'int', number: 'float64', boolean: 'bool' }[typeof value as string] ?? 'string';
-}
-
-/** Go puts a space between two operands when neither is a string. */
-function print(values: Value[]): string {
-  const spaced = (index: number) =>
-    index > 0 && typeof values[index] !== 'string' && typeof values[index - 1] !== 'string';
-  return values.map((value, index) => (spaced(index) ? ' ' : '') + display(value)).join('');
 }
 
 export const logic: Library = {

@@ -45,9 +45,17 @@ function trunc(count: number, value: string): string {
   return count < 0 ? cutBytes(value, size + count) : cutBytes(value, 0, count);
 }
 
+/** Digits end the word before them (`v2Beta`), unless a small letter follows (`http`, `2xx`). */
+const WORD = /\d+\p{Ll}[\p{Ll}\d]*|(?:\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+)(?:\d+(?![\d\p{Ll}]))?|\d+/gu;
+
 function words(value: string, separator: string): string {
-  const boundary = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})|[-_\s]/gu;
-  return value.replace(boundary, separator).toLowerCase();
+  let end = -1;
+  const spaced = value.replace(WORD, (word, start: number) => {
+    const touches = start === end;
+    end = start + word.length;
+    return touches ? ` ${word}` : word;
+  });
+  return spaced.replace(/[-_\s]/g, separator).toLowerCase();
 }
 
 const clean = (path: string) => posix.normalize(path).replace(/(?<=.)\/$/s, '');
