@@ -14,6 +14,9 @@ export const WORKFLOW_VERSION = 1;
 
 export const RECONCILE_SIGNAL = 'reconcile';
 
+/** Changing this annotation on an object has its worker send that signal, for callers who cannot reach Temporal. */
+export const RECONCILE_ANNOTATION = 'fairlead.dev/reconcile';
+
 /** All are keywords. */
 export const SEARCH_ATTRIBUTES = {
   kind: 'FairleadKind',

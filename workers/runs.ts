@@ -7,8 +7,14 @@ import type { Hub } from '../hub/hub.js';
 import type { Wake } from '../hub/waker.js';
 import type { Store } from '../kube/store.js';
 import { sameJson } from '../kube/update.js';
-import { taskQueue, WORKFLOW_TYPES, workflowId, type WorkflowKind } from '../temporal-config/names.js';
-import { Signaller } from './signaller.js';
+import {
+  RECONCILE_ANNOTATION,
+  taskQueue,
+  WORKFLOW_TYPES,
+  workflowId,
+  type WorkflowKind,
+} from '../temporal-config/names.js';
+import { ASKED, Signaller } from './signaller.js';
 import { prepareNamespace } from './temporal.js';
 
 const IDENTITY_CHECK_MS = 5000;
@@ -108,6 +114,7 @@ function ownChange({ metadata: next }: KubeObject, { metadata: previous }: KubeO
   if (next.uid !== previous.uid) return 'created again';
   if (next.deletionTimestamp !== previous.deletionTimestamp) return 'being deleted';
   if (next.generation !== previous.generation) return `generation ${next.generation}`;
+  if (next.annotations?.[RECONCILE_ANNOTATION] !== previous.annotations?.[RECONCILE_ANNOTATION]) return ASKED;
   if (!sameJson(next.labels, previous.labels)) return 'labels changed';
   if (!sameJson(next.annotations, previous.annotations)) return 'annotations changed';
   return undefined;

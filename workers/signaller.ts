@@ -34,6 +34,9 @@ export interface SignallerOptions {
   readonly onSent?: (lagMs: number) => void;
 }
 
+/** The reason that stands for a person asking, and earns a full pass. */
+export const ASKED = 'asked';
+
 /** A run's first few signals go at once. After that they are spaced, which keeps a storm from filling its history. */
 const BURST = 3;
 const SPACING_MS = 100;
@@ -55,7 +58,7 @@ export class Signaller {
   post(kind: WorkflowKind, object: ObjectMeta, reason: string, gone = false): Promise<void> {
     const id = workflowId(kind, object);
     const { reasons = new Set<string>(), postedAt = performance.now() } = this.waiting.get(id) ?? {};
-    if (reasons.size < MAX_REASONS) reasons.add(reason);
+    if (reasons.size < MAX_REASONS || reason === ASKED) reasons.add(reason);
     if (gone) this.verified.delete(id);
     this.waiting.set(id, { kind, object, gone, reasons, postedAt });
     const sending = this.sending.get(id) ?? this.drain(id);
@@ -90,7 +93,7 @@ export class Signaller {
 
   private async send(id: string, { kind, object, gone, reasons }: Letter): Promise<void> {
     const { client, shard } = this.options;
-    const hint: Hint = { reasons: [...reasons] };
+    const hint: Hint = reasons.has(ASKED) ? {} : { reasons: [...reasons] };
     const handle = client.workflow.getHandle(id);
     if (gone) {
       this.verified.delete(id);
