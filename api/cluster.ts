@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { conditions, flag, freeForm, integer, optionalFields, text, time } from './fields.js';
-import { FLEET_API_VERSION, LABEL } from './keys.js';
+import { ANNOTATION, FLEET_API_VERSION, LABEL } from './keys.js';
 import { clusterNamespaceName } from './names.js';
-import { defineKind, type KubeObject } from './object.js';
+import { defineKind, type KubeObject, type ObjectRef } from './object.js';
 import { resourceCountsSchema, summarySchema } from './status.js';
 
 const deliveryModeSchema = z.enum(['Direct', 'Agent']);
@@ -87,8 +87,15 @@ export function isManagedElsewhere(cluster: Cluster): boolean {
 /**
  * The hub namespace for this Cluster's BundleDeployments. An agent can write anything into `status.namespace`, so that
  * is believed only where another controller manages the Cluster, and is undefined until that one has filled it in.
+ * Two Clusters can ask for the same one: before writing there or granting access, check `clusterOfNamespace`.
  */
 export function deploymentNamespaceOf(cluster: Cluster): string | undefined {
   if (isManagedElsewhere(cluster)) return cluster.status?.namespace || undefined;
   return clusterNamespaceName(cluster.metadata.namespace ?? '', cluster.metadata.name);
+}
+
+/** The Cluster that a namespace was made for. Long names are cut, so two Clusters can ask for the same namespace. */
+export function clusterOfNamespace({ metadata: { annotations } }: KubeObject): Required<ObjectRef> | undefined {
+  const [namespace, name] = [annotations?.[ANNOTATION.clusterNamespace], annotations?.[ANNOTATION.cluster]];
+  return namespace && name ? { namespace, name } : undefined;
 }

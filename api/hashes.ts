@@ -56,9 +56,14 @@ export function contentName(sha256sum: string): string {
   return `s-${sha256sum}`.slice(0, MAX_LABEL_LENGTH);
 }
 
+/** The text that the second half of a deployment ID is the hash of. */
+export function optionsJson(options: DeploymentOptions): string {
+  return `${goJson(options, OPTIONS)}\n`;
+}
+
 /** `options` must still hold the Helm values. A HelmOp's Bundle has no Content and passes `''`. */
 export function deploymentID(content: string, options: DeploymentOptions): string {
-  return `${content}:${sha256(`${goJson(options, OPTIONS)}\n`)}`;
+  return `${content}:${sha256(optionsJson(options))}`;
 }
 
 /** The Content that a deployment ID names, or `''` if it names none. */

@@ -1,4 +1,4 @@
-import { deploymentNamespaceOf, type Cluster, type DeliveryMode } from '../api/cluster.js';
+import { clusterOfNamespace, deploymentNamespaceOf, type Cluster, type DeliveryMode } from '../api/cluster.js';
 import type { ClusterGroup } from '../api/cluster-group.js';
 import { keyOf, type KubeObject } from '../api/object.js';
 import { clusterFacts, type ClusterFacts } from '../planning/cluster-facts.js';
@@ -13,13 +13,15 @@ export interface Member {
   readonly uid: string;
   readonly mode: DeliveryMode | undefined;
   readonly terminating: boolean;
-  /** Where its BundleDeployments live, and whether that namespace can take them yet. */
+  /** Where its BundleDeployments live, unless another Cluster has that namespace, and whether it can take them yet. */
   readonly namespace: string | undefined;
   readonly hasNamespace: boolean;
 }
 
 /** The Clusters of every shard with their groups worked out. It reports only the changes that targeting can see. */
 export class Members {
+  /** The Clusters that ask for a namespace. Only one of them can have it. */
+  readonly wanting: (namespace: string) => Cluster[];
   private readonly byWorkspace = new Map<string, Map<string, Member>>();
   private readonly sorted = new Map<string, readonly Member[]>();
   private readonly byNamespace = new Map<string, Member>();
@@ -41,9 +43,11 @@ export class Members {
       const workspace = (next ?? previous)?.metadata.namespace ?? '';
       for (const member of this.in(workspace)) this.review(workspace, member.facts.name);
     });
+    this.wanting = clusters.index(deploymentNamespaceOf);
     namespaces.onChange((next, previous) => {
-      const member = this.living((next ?? previous)?.metadata.name ?? '');
-      if (member) this.review(member.facts.namespace, member.facts.name);
+      for (const { metadata } of this.wanting((next ?? previous)?.metadata.name ?? '')) {
+        this.review(metadata.namespace ?? '', metadata.name);
+      }
     });
   }
 
@@ -88,15 +92,17 @@ export class Members {
 
   private describe(cluster: Cluster, previous: Member | undefined): Member {
     const facts = clusterFacts(cluster, this.groupsIn(cluster.metadata.namespace ?? ''));
-    const namespace = deploymentNamespaceOf(cluster);
-    const home = namespace ? this.namespaces.get(namespace) : undefined;
+    const wanted = deploymentNamespaceOf(cluster);
+    const home = wanted ? this.namespaces.get(wanted) : undefined;
+    const owner = home && clusterOfNamespace(home);
+    const taken = !!owner && keyOf(owner) !== facts.key;
     return {
       facts: previous && sameJson(facts, previous.facts) ? previous.facts : facts,
       uid: cluster.metadata.uid ?? '',
       mode: deliveryMode(cluster),
       terminating: !!cluster.metadata.deletionTimestamp,
-      namespace,
-      hasNamespace: !!home && !home.metadata.deletionTimestamp,
+      namespace: taken ? undefined : wanted,
+      hasNamespace: !!home && !taken && !home.metadata.deletionTimestamp,
     };
   }
 }

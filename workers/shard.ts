@@ -1,13 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NAMESPACE } from '../api/core.js';
 import type { Log } from '../api/log.js';
 import { shardLeaseName } from '../api/shards.js';
 import { Hub } from '../hub/hub.js';
 import { KubeClient } from '../kube/client.js';
-import { isConflict } from '../kube/errors.js';
 import { fenceWrites } from '../kube/fence.js';
 import { acquireLease } from '../kube/lease.js';
+import { ensureNamespace } from '../kube/namespaces.js';
 import type { Connection } from '../kube/transport.js';
 import type { TemporalTarget } from '../temporal-config/connection.js';
 import type { Feature, StartFeature } from './feature.js';
@@ -83,11 +82,4 @@ export async function runShard({ connection, temporal, settings, log, signal }: 
     await Promise.race([Promise.allSettled(features.map(async (feature) => feature.stop?.())), sleep(DRAIN_MS / 2)]);
     await lease.release();
   }
-}
-
-async function ensureNamespace(client: KubeClient, name: string): Promise<void> {
-  if (await client.get(NAMESPACE, { name })) return;
-  await client.create(NAMESPACE, { metadata: { name } }).catch((error: unknown) => {
-    if (!isConflict(error)) throw error;
-  });
 }

@@ -1,3 +1,11 @@
+import type { DeletionHook } from '../../hub/clusters/namespace.js';
+import { startUpkeep } from '../../hub/upkeep.js';
 import type { StartFeature } from '../feature.js';
 
-export const startClusters: StartFeature = () => ({});
+/** Listed here rather than registered later, so that none can miss a deletion that was pending at start-up. */
+const deletionHooks: readonly DeletionHook[] = [];
+
+export const startClusters: StartFeature = ({ hub }) => {
+  startUpkeep(hub, { deletionHooks });
+  return {};
+};
