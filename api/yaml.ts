@@ -1,5 +1,5 @@
 import { Composer, isMap, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
-import type { CST, ErrorCode, ParsedNode, YAMLMap } from 'yaml';
+import type { CST, ErrorCode, ParsedNode, YAMLError, YAMLMap } from 'yaml';
 import { InputError } from './errors.js';
 import { resolvePlain } from './yaml-scalars.js';
 import { MAX_DEPTH, ValueReader, type LargeIntegers } from './yaml-values.js';
@@ -11,6 +11,7 @@ const MAX_MIB = 32;
 const MAX_ITEMS = 1_000_000;
 const FREE_FORMS = ['parseFlowCollection', 'parseQuotedScalar'] as const;
 
+const UNEXPECTED = 'unexpected text; check quotes and indentation';
 /** The library's own messages may quote the source, which may be a Secret. */
 const CAUSES: Partial<Record<ErrorCode, string>> = {
   BAD_ALIAS: 'an anchor or alias has no name; quote text that starts with & or *',
@@ -62,8 +63,7 @@ export function parseDocuments(text: string, file: string, options: ReadOptions 
   const documents: YamlDocument[] = [];
   for (const { contents, errors } of composer.compose(tokenize(source, lines, fail))) {
     const [error] = errors;
-    if (error)
-      fail(error.pos[0], `invalid YAML: ${CAUSES[error.code] ?? 'unexpected text; check quotes and indentation'}`);
+    if (error) fail(error.pos[0], `invalid YAML: ${causeOf(error, source)}`);
     const { value, duplicates } = reader.document(contents);
     if (value === null || !contents) continue;
     documents.push({
@@ -88,6 +88,13 @@ export function parseYaml(text: string, file: string, options?: ReadOptions): un
   return parseDocument(text, file, options)?.value ?? null;
 }
 
+function causeOf({ code, pos }: YAMLError, source: string): string {
+  const [line = ''] = source.slice(source.lastIndexOf('\n', pos[0]) + 1).split('\n', 1);
+  if (/^ *\xa0|[:-]\xa0/.test(line)) return 'this line has a no-break space; retype it as an ordinary one';
+  if (line.startsWith('```')) return 'this line is a Markdown fence; remove it';
+  return CAUSES[code] ?? UNEXPECTED;
+}
+
 function checkText(text: string, file: string): void {
   if (text.length > MAX_MIB * 2 ** 20) throw new InputError(`${file}: over the limit of ${MAX_MIB} MiB; split it`);
   if (text.includes('\0')) throw new InputError(`${file}: it holds NUL characters; save it as UTF-8 text`);
@@ -107,7 +114,7 @@ function* tokenize(
   lines.addNewLine(0);
   for (const lexeme of lenientLexer().lex(source)) {
     for (const token of parser.next(lexeme)) {
-      if (token.type === 'error') fail(token.offset, 'invalid YAML: unexpected text; check quotes and indentation');
+      if (token.type === 'error') fail(token.offset, `invalid YAML: ${UNEXPECTED}`);
       yield token;
     }
     // The stack also holds the document and the current scalar.

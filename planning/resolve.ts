@@ -1,6 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import type { BundleSpec, BundleTarget } from '../api/bundle.js';
+import { sha256 } from '../api/digest.js';
 import { InputError } from '../api/errors.js';
-import { deploymentID } from '../api/hashes.js';
+import { goJson } from '../api/go-json.js';
+import { optionsJson } from '../api/hashes.js';
 import type { DeploymentOptions } from '../api/options.js';
 import type { ClusterFacts } from './cluster-facts.js';
 import { mergeOptions } from './options.js';
@@ -72,19 +75,36 @@ export function compileOptions(
   const compiled = orFailure(() => ({ template: merged.helm && compileValues(merged.helm) }));
   if ('kind' in compiled) return () => compiled;
   const { template } = compiled;
+  function optionsFor(fillings: readonly unknown[], labelled = true): DeploymentOptions {
+    // Fleet fills in these empty maps on clusters with labels only, and they show in the hash.
+    const values = template?.build(fillings) ?? merged.helm?.values ?? (labelled ? {} : undefined);
+    const helm = merged.helm ? { ...merged.helm, ...(values && { values }) } : labelled && {};
+    return { ...merged, ...(helm && { helm }) };
+  }
+  const jsonFor = template?.fixedKeys ? splicedJson(optionsFor) : undefined;
   return (facts) =>
     orFailure(() => {
       const labels = visibleLabels(facts);
-      const labelled = Object.keys(labels).length > 0;
+      const labelled = !!template || Object.keys(labels).length > 0;
       const fillings = template?.fill(facts, labels) ?? [];
       return remembered(results, JSON.stringify([labelled, fillings]), () => {
-        // Fleet fills in these empty maps on clusters with labels only, and they show in the hash.
-        const values = template?.build(fillings) ?? merged.helm?.values ?? (labelled ? {} : undefined);
-        const helm = merged.helm ? { ...merged.helm, ...(values && { values }) } : labelled && {};
-        const options = { ...merged, ...(helm && { helm }) };
-        return { kind: 'selected', options, optionsHash: deploymentID('', options).slice(1), targetNames };
+        const options = optionsFor(fillings, labelled);
+        const optionsHash = sha256(jsonFor?.(fillings) ?? optionsJson(options));
+        return { kind: 'selected', options, optionsHash, targetNames };
       });
     });
+}
+
+/** Values can be large while their holes are few, so the text to hash is written once, with a marker in each hole. */
+function splicedJson(optionsFor: (fillings: readonly unknown[]) => DeploymentOptions) {
+  const marker = randomUUID();
+  let parts: string[] | undefined;
+  return (fillings: readonly unknown[]): string => {
+    parts ??= optionsJson(optionsFor(fillings.map((_, index) => marker + index))).split(
+      new RegExp(`"${marker}(\\d+)"`),
+    );
+    return parts.map((part, index) => (index % 2 === 0 ? part : goJson(fillings[Number(part)]))).join('');
+  };
 }
 
 function orFailure<T>(run: () => T): T | Failed {

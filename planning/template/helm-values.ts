@@ -19,6 +19,8 @@ export interface ValuesTemplate {
   fill(facts: ClusterFacts, labels: Labels): unknown[];
   /** Parts without holes are shared with the source, not copied. */
   build(fillings: readonly unknown[]): Values;
+  /** Every hole is one value, so all keys outside the holes are known beforehand. */
+  readonly fixedKeys: boolean;
 }
 
 type Build = (fillings: readonly unknown[]) => unknown;
@@ -36,8 +38,10 @@ export function compileValues({
     .map(([key, source]) => [key, holes.document(`helm.templateValues.${key}`, source)] as const);
   if (!base && overrides.length === 0) return undefined;
   return {
+    fixedKeys: holes.fixedKeys,
     fill: (facts, labels) => holes.fill(facts, labels),
     build(fillings) {
+      if (base && overrides.length === 0) return base(fillings) as Values;
       const built = { ...((base ? base(fillings) : values) as Values) };
       for (const [key, build] of overrides) setOwn(built, key, build(fillings));
       return built;
@@ -55,6 +59,7 @@ function located<T>(path: string, run: () => T): T {
 }
 
 class Holes {
+  fixedKeys = true;
   private fillers: ((labels: Labels, context: () => Value, budget: Budget) => unknown)[] = [];
 
   fill(facts: ClusterFacts, labels: Labels): unknown[] {
@@ -101,13 +106,14 @@ class Holes {
           name,
           key: templates && name.includes('${') ? this.key(path, name, inner) : undefined,
           value: visit(node[name], `${path}.${name}`, inner, takesLabels),
-        }))
-        .filter(({ key, value }) => key ?? value);
-      if (members.length === 0) return undefined;
+        }));
+      // A templated key may turn out to equal another. Fleet's text is sorted, and the later one wins.
+      const renames = members.some(({ key }) => key);
+      const rewritten = renames ? members : members.filter(({ value }) => value);
+      if (rewritten.length === 0) return undefined;
       return (fillings) => {
-        const built = { ...node };
-        for (const { name, key, value } of members) {
-          if (key) delete built[name];
+        const built = renames ? {} : { ...node };
+        for (const { name, key, value } of rewritten) {
           setOwn(built, key ? String(key(fillings)) : name, value ? value(fillings) : node[name]);
         }
         return built;
@@ -122,6 +128,7 @@ class Holes {
   }
 
   private wholeText(values: Values): Build {
+    this.fixedKeys = false;
     const source = toYaml(values, { sortKeys: true }).replace(
       /(?<=: )global\.fleet\.clusterLabels\.([-./\w]+)$/gm,
       (_, label: string) => `\${ get .ClusterLabels "${label}" | quote }`,
@@ -136,6 +143,7 @@ class Holes {
   }
 
   private key(path: string, source: string, position: Position): Build {
+    this.fixedKeys = false;
     return this.template(`a key of ${path}`, () => {
       const render = compileScalar(source, position);
       return (context, budget) => {

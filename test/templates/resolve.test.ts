@@ -1,4 +1,6 @@
 import fc from 'fast-check';
+import { sha256 } from '../../api/digest.js';
+import { optionsJson } from '../../api/hashes.js';
 import { parseYaml } from '../../api/yaml.js';
 import { extractValues, inlineValues } from '../../planning/bundle-values.js';
 import { clusterFacts } from '../../planning/cluster-facts.js';
@@ -17,6 +19,7 @@ const cluster = (labels: any = LABELS, name = 'edge', annotations = {}) =>
 const resolve = (spec: any, facts = cluster()): any => compileBundle({ targets: [ALL], ...spec }).resolve(facts);
 const valuesOf = (values: any, facts?: any) => {
   const result = resolve({ helm: { values } }, facts);
+  if (result.options) expect(result.optionsHash).toBe(sha256(optionsJson(result.options)));
   return result.options?.helm.values ?? result;
 };
 
@@ -225,6 +228,10 @@ describe('templated values', () => {
     ).toEqual({
       'edge-x': [label, { a: 'prod' }, [{ a: label }], 'ws'],
     });
+  });
+
+  test('of two keys that turn out equal, the later in sorted order wins', () => {
+    expect(valuesOf({ edge: 1, '${ .ClusterName }': 2 })).toEqual({ edge: 1 });
   });
 
   test('variables and blocks may span values', () => {

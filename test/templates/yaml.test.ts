@@ -137,6 +137,8 @@ const laughs = Array.from({ length: 12 }, (_, level) => `l${level + 1}: &l${leve
 test.each([
   ['a forgotten ---', 'kind: A\nx: hunter2\nkind: B', /^app.yaml:3: .*put --- between/],
   ['a second document', 'a: 1\n---\nb: hunter2', /^app.yaml:3: a second YAML document/],
+  ['a no-break space', 'a:\xa0hunter2\nb: 1', /^app.yaml:1: .*no-break space/],
+  ['a pasted fence', '```yaml\na: hunter2\n```', /^app.yaml:1: .*Markdown fence/],
   ['a tab', 'a:\n\tb: hunter2', /^app.yaml:2: .*tab/],
   ['an open quote', 'a: 1\nb: "hunter2', /^app.yaml:2: .*closing quote/],
   ['a bad escape', 'a: "\\hunter2"', /^app.yaml:1: .*escape/],
