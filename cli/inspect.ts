@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { silentLog } from '../api/log.js';
 import { Surveyor } from '../hub/bundle/surveyor.js';
 import { Hub } from '../hub/hub.js';
+import { tenantsOf } from '../hub/tenants.js';
 import type { KubeClient } from '../kube/client.js';
 import { DEFAULT_REMOVAL_LIMITS } from '../planning/removals.js';
 import { systemNamespace } from './lookup.js';
@@ -22,7 +23,7 @@ export async function inspecting<T>(
     signal: stop.signal,
     inspecting: { deploymentSelector },
   });
-  const surveyor = new Surveyor(hub, DEFAULT_REMOVAL_LIMITS);
+  const surveyor = new Surveyor(hub, DEFAULT_REMOVAL_LIMITS, tenantsOf(hub).admitQuietly);
   try {
     await hub.sync();
     return await work(hub, surveyor);

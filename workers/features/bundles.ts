@@ -3,6 +3,7 @@ import { createDirectHost, type DirectHost } from '../../delivery/direct/host.js
 import { BundleRouter } from '../../hub/bundle/router.js';
 import { Surveyor } from '../../hub/bundle/surveyor.js';
 import { bundleOf } from '../../hub/hub.js';
+import { tenantsOf } from '../../hub/tenants.js';
 import type { Feature, WorkerContext } from '../feature.js';
 
 /** The Bundle workflows, and the direct delivery that they drive and other features borrow connections from. */
@@ -11,9 +12,14 @@ export async function startBundles({
   runs,
   settings,
 }: Omit<WorkerContext, 'direct'>): Promise<Feature & { readonly direct: DirectHost }> {
-  const surveyor = new Surveyor(hub, settings.removalLimits);
+  const tenants = tenantsOf(hub);
+  const surveyor = new Surveyor(hub, settings.removalLimits, tenants.admit);
   await hub.sync();
   const wake = runs.serve('Bundle', hub.bundles);
+  tenants.onVerdictChange(hub.bundles, tenants.checkBundle, (bundle) => {
+    surveyor.dossierOf(bundle).distrust();
+    wake(bundle, 'tenant limits changed');
+  });
   const router = new BundleRouter(hub, surveyor, wake);
   const direct = createDirectHost({
     client: hub.client,
