@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { InputError } from '../../api/errors.js';
 import { locate, type Located } from './manifests.js';
-import { applyPatches, type PatchJob } from './patches.js';
+import { patched } from './patches.js';
 
 /** A file after overlays. */
 export interface Source {
@@ -12,8 +12,8 @@ export interface Source {
   readonly patched?: readonly Located[];
 }
 
-export function documentsOf({ origin, bytes, patched }: Source): readonly Located[] {
-  return patched ?? locate(bytes, origin);
+export function documentsOf(source: Source): readonly Located[] {
+  return source.patched ?? locate(source.bytes, source.origin);
 }
 
 /** Applies the named overlays in order, and leaves out the `overlays/` folder itself. */
@@ -34,27 +34,21 @@ export async function applyOverlays(
       const base = name.replace(/_patch\.([^/]*)$/, '.$1');
       (base === name ? result : patches).set(base, source);
     }
-    const jobs = [...patches].flatMap(([name, patch]) => jobFor(name, result.get(name), patch));
-    const values = await applyPatches(jobs);
-    jobs.forEach(({ name, base, origin }, index) => {
-      const value = values[index];
-      const placeOf: Located['placeOf'] = (path) => `${base.placeOf(path)} (patched by ${origin})`;
-      result.set(name, { ...result.get(name)!, patched: value === undefined ? [] : [{ value, placeOf }] });
-    });
+    // All are awaited before any failure is thrown, so that the same one is reported each time.
+    const outcomes = await Promise.allSettled(
+      [...patches].map(async ([name, patch]) => result.set(name, await withPatch(name, result.get(name), patch))),
+    );
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
   }
   return new Map([...result].filter(([name]) => !name.startsWith('overlays/')));
 }
 
-function jobFor(
-  name: string,
-  target: Source | undefined,
-  source: Source,
-): (PatchJob & { name: string; origin: string })[] {
+async function withPatch(name: string, target: Source | undefined, source: Source): Promise<Source> {
   const { origin } = source;
   if (!target) throw new InputError(`${origin}: there is no ${name} to patch. Rename the patch after its base file`);
   const [patch, secondPatch] = documentsOf(source);
   if (secondPatch) throw new InputError(`${secondPatch.placeOf([])}: a patch file may hold only one document`);
-  if (!patch) return [];
+  if (!patch) return target;
   const [base, second] = documentsOf(target);
   if (!base) throw new InputError(`${origin}: ${target.origin} is empty, so there is nothing to patch`);
   if (second) {
@@ -63,7 +57,8 @@ function jobFor(
         'Give each object its own file',
     );
   }
-  return [{ name, origin, base, patch }];
+  const placeOf: Located['placeOf'] = (path) => `${base.placeOf(path)} (patched by ${origin})`;
+  return { ...target, patched: [{ value: await patched({ base, patch }), placeOf }] };
 }
 
 function unknownOverlay(overlay: string, names: readonly string[]): InputError {

@@ -2,25 +2,25 @@ import { applyPatch, type Operation } from 'rfc6902';
 import { InputError } from '../../api/errors.js';
 import type { Manifest } from '../../api/object.js';
 import { getOwn, isRecord, setOwn } from '../../api/records.js';
-import { toYaml, toYamlStream } from '../../api/yaml.js';
-import { kustomizeBuild } from './kustomize.js';
-import type { Located } from './manifests.js';
+import { toYaml } from '../../api/yaml.js';
+import { withTempFolder } from '../temp-folder.js';
+import { runTool, ToolError } from '../tools.js';
+import { writeFiles } from '../write-files.js';
+import { readDocuments, type Located } from './manifests.js';
+import { maskMessage, secretsInObjects } from './mask.js';
 
 export interface PatchJob {
   readonly base: Located;
   readonly patch: Located;
 }
 
-/** The patched value for each job; undefined where the patch deletes the whole object. */
-export async function applyPatches(jobs: readonly PatchJob[]): Promise<unknown[]> {
-  const strategic = jobs.filter(isStrategic);
-  const merged = await strategicMerge(strategic);
-  return jobs.map((job) => {
-    if (merged.has(job)) return merged.get(job);
-    if (Array.isArray(job.patch.value)) return jsonPatch(job, job.patch.value);
-    if (isRecord(job.patch.value)) return mergePatch(job.base.value, job.patch.value);
-    throw new InputError(`${job.patch.placeOf([])}: a patch must be a map, or a list of JSON patch operations`);
-  });
+/** Applies a JSON patch, a strategic merge patch or a JSON merge patch, whichever the two documents call for. */
+export async function patched(job: PatchJob): Promise<unknown> {
+  const { base, patch } = job;
+  if (Array.isArray(patch.value)) return jsonPatch(job, patch.value);
+  if (isRecord(patch.value))
+    return (isStrategic(job) && (await strategicMerge(job))) || mergePatch(base.value, patch.value);
+  throw new InputError(`${patch.placeOf([])}: a patch must be a map, or a list of JSON patch operations`);
 }
 
 function jsonPatch({ base, patch }: PatchJob, operations: unknown[]): unknown {
@@ -77,33 +77,24 @@ function needsMergeKeys(base: unknown, patch: unknown): boolean {
   return Object.entries(patch).some(([key, value]) => key.startsWith('$') || needsMergeKeys(inBase(key), value));
 }
 
-/** Kustomize knows Kubernetes' merge keys. One run serves all jobs, each under a name of its own. */
-async function strategicMerge(jobs: readonly PatchJob[]): Promise<Map<PatchJob, unknown>> {
-  if (jobs.length === 0) return new Map();
-  const disguised = (side: keyof PatchJob) =>
-    jobs.map((job, index) => {
-      const { apiVersion, kind } = job.base.value as Manifest;
-      const { metadata, ...rest } = job[side].value as Partial<Manifest>;
-      // Kustomize acts on some annotations and rewrites others, so they go around it.
-      const { name: _name, namespace: _namespace, annotations: _annotations, ...others } = metadata ?? { name: '' };
-      return { ...rest, apiVersion, kind, metadata: { ...others, name: `object-${index}` } };
-    });
-  const files = new Map([
-    ['kustomization.yaml', Buffer.from(toYaml({ resources: ['base.yaml'], patches: [{ path: 'patch.yaml' }] }))],
-    ['base.yaml', Buffer.from(toYamlStream(disguised('base')))],
-    ['patch.yaml', Buffer.from(toYamlStream(disguised('patch')))],
-  ]);
-  const label = jobs.map(({ patch }) => patch.placeOf([])).join(', ');
-  const merged = new Map((await kustomizeBuild({ files, dir: '.' }, label)).map((one) => [one.metadata.name, one]));
-
-  return new Map(
-    jobs.map((job, index) => {
-      const object = merged.get(`object-${index}`);
-      if (!object) return [job, undefined];
-      const { apiVersion, kind, metadata } = mergePatch(job.base.value, job.patch.value) as Partial<Manifest>;
-      const { name, namespace, annotations } = metadata ?? {};
-      const around = { name, ...(namespace && { namespace }), ...(annotations && { annotations }) };
-      return [job, { ...object, apiVersion, kind, metadata: { ...object.metadata, ...around } }];
-    }),
-  );
+/**
+ * Kubectl knows the merge keys of the built-in kinds; for any other this gives undefined. Kustomize would not do:
+ * it moves patched items to the front of their list, and skips a port that names no protocol.
+ */
+function strategicMerge({ base, patch }: PatchJob): Promise<unknown> {
+  return withTempFolder(async (cwd) => {
+    writeFiles(cwd, Object.entries({ 'base.yaml': toYaml(base.value), 'patch.yaml': toYaml(patch.value) }));
+    const args = ['patch', '--local', '--filename=base.yaml', '--patch-file=patch.yaml', '--output=yaml'];
+    try {
+      const { stdout } = await runTool('kubectl', [...args, '--show-managed-fields'], { cwd });
+      return readDocuments(stdout, 'the output of kubectl')[0]?.value;
+    } catch (error) {
+      if (!(error instanceof ToolError) || error.exitCode === undefined) throw error;
+      if (error.stderr.includes('strategic merge patch is not supported')) return undefined;
+      const { kind } = base.value as Manifest;
+      const secrets = secretsInObjects([base.value, { ...(patch.value as object), kind }]);
+      const cause = maskMessage(error.stderr.replace(/^error: /, ''), secrets);
+      throw new InputError(`${patch.placeOf([])}: cannot patch ${base.placeOf([])}: ${cause}`);
+    }
+  });
 }

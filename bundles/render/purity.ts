@@ -91,11 +91,9 @@ function contextEscapes(actions: readonly string[][]): boolean {
     if (first === 'end' || first === 'else') blocks.pop();
     const dot = blocks.at(-1) ?? true;
     const holds = (token = '') => holders.has(token) || (token === '.' && dot);
-    const handedOn = (at: number) =>
-      /^(include|template|block)$/.test(tokens[at - 2] ?? '') && tokens[at - 1]?.[0] === '"';
 
     if (tokens.length === 3 && second === ':=' && holds(tokens[2])) holders.add(first);
-    else if (tokens.some((token, at) => holds(token) && !handedOn(at))) return true;
+    else if (tokens.some((token, at) => holds(token) && !isTemplateArgument(tokens, at))) return true;
 
     const opens = first === 'else' ? second : first;
     if (opens === 'with' || opens === 'range') blocks.push(false);
@@ -103,4 +101,14 @@ function contextEscapes(actions: readonly string[][]): boolean {
     else if (opens === 'if' || first === 'else') blocks.push(dot);
   }
   return false;
+}
+
+/** Whether a token is the whole argument of a named template, whose name is one operand or one bracketed call. */
+function isTemplateArgument(tokens: readonly string[], at: number): boolean {
+  let name = at - 1;
+  for (let depth = Number(tokens[name] === ')'); depth > 0 && name > 0;) {
+    const token = tokens[--name];
+    depth += token === ')' ? 1 : token === '(' ? -1 : 0;
+  }
+  return tokens[at - 1] !== '(' && /^(include|template|block)$/.test(tokens[name - 1] ?? '');
 }

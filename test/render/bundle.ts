@@ -3,11 +3,22 @@ import { toYaml } from '../../api/yaml.js';
 import { renderOffline } from '../../bundles/render/offline.js';
 import { prepareRender } from '../../bundles/render/prepare.js';
 import type { RenderedChart } from '../../bundles/render/rendered.js';
+import { writeFiles } from '../../bundles/write-files.js';
 
 /** Files as text, or as data to write as YAML. */
 export type Tree = Record<string, unknown>;
 
 export const textOf = (content: unknown) => (typeof content === 'string' ? content : toYaml(content));
+
+export const under = (folder: string, tree: Tree): Tree =>
+  Object.fromEntries(Object.entries(tree).map(([name, content]) => [`${folder}/${name}`, content]));
+
+export function writeTree(folder: string, tree: Tree): void {
+  writeFiles(
+    folder,
+    Object.entries(tree).map(([name, content]) => [name, textOf(content)] as const),
+  );
+}
 
 export function requestFor(tree: Tree, options: DeploymentOptions = {}, name = 'shop') {
   const resources = Object.entries(tree).map(([name, content]) => ({ name, content: textOf(content) }));

@@ -5,7 +5,7 @@ import { RenderCache } from '../../bundles/render/render-cache.js';
 import { ensureTools } from '../../sandbox/tools.js';
 import { configMap, deployment, hook, namesOf, render, requestFor, textOf, type Tree } from './bundle.js';
 
-beforeAll(() => ensureTools(['helm', 'kustomize']));
+beforeAll(() => ensureTools(['helm', 'kubectl']));
 
 const object = (apiVersion: string, kind: string, name = 'x') => ({ apiVersion, kind, metadata: { name } });
 const crd = object('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
@@ -157,13 +157,20 @@ describe('overlays', () => {
     ]);
   });
 
+  it('keep the order of a list, and match a port by its number alone', async () => {
+    const proxy = { name: 'proxy', ports: [{ containerPort: 53, protocol: 'UDP' }] };
+    const patch = containers([{ name: 'proxy', ports: [{ containerPort: 53, name: 'dns' }] }]);
+    const { spec } = await patched(deployment('web', [app, proxy]), patch);
+    expect(spec.template.spec.containers).toEqual([app, { ...proxy, ports: [{ ...proxy.ports[0], name: 'dns' }] }]);
+  });
+
   it('obey $patch: delete', async () => {
     const { spec } = await patched(web, containers([{ name: 'proxy', $patch: 'delete' }]));
     expect(spec.template.spec.containers).toEqual([app]);
   });
 
-  it('replace the lists of custom kinds, and remove keys set to null', async () => {
-    const base = { ...object('a.io/v1', 'Thing'), spec: { list: [{ name: 'a' }], old: 1, kept: 2 } };
+  it.each(['a.io/v1', 'gateway.networking.k8s.io/v1'])('replace lists in %s, and remove null keys', async (group) => {
+    const base = { ...object(group, 'Thing'), spec: { list: [{ name: 'a' }], old: 1, kept: 2 } };
     const { spec } = await patched(base, { spec: { list: [{ name: 'b' }], old: null } });
     expect(spec).toEqual({ list: [{ name: 'b' }], kept: 2 });
   });

@@ -5,12 +5,21 @@ import { chartFolder } from '../../api/names.js';
 import { toYaml } from '../../api/yaml.js';
 import { renderOffline } from '../../bundles/render/offline.js';
 import { ensureTools } from '../../sandbox/tools.js';
-import { CHART, chartPrinting, configMap, deployment, hook, namesOf, render, requestFor, type Tree } from './bundle.js';
+import {
+  CHART,
+  chartPrinting,
+  configMap,
+  deployment,
+  hook,
+  namesOf,
+  render,
+  requestFor,
+  under,
+  type Tree,
+} from './bundle.js';
 
 beforeAll(() => ensureTools(['helm', 'kustomize']));
 
-const under = (folder: string, tree: Tree) =>
-  Object.fromEntries(Object.entries(tree).map(([name, content]) => [`${folder}/${name}`, content]));
 const failureOf = (tree: Tree, options?: object) =>
   render(tree, options).then(
     () => new Error('it rendered'),
