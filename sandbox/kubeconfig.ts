@@ -1,4 +1,4 @@
-import { stringify } from 'yaml';
+import { toYaml } from '../api/yaml.js';
 
 export interface Credentials {
   readonly name: string;
@@ -11,15 +11,12 @@ export interface Credentials {
 
 /** A kubeconfig with everything inline, as a Cluster's `kubeConfigSecret` must be. */
 export function kubeconfigText({ name, url, ca, token, namespace }: Credentials): string {
-  return stringify(
-    {
-      apiVersion: 'v1',
-      kind: 'Config',
-      clusters: [{ name, cluster: { server: url, 'certificate-authority-data': Buffer.from(ca).toString('base64') } }],
-      users: [{ name, user: { token } }],
-      contexts: [{ name, context: { cluster: name, user: name, namespace } }],
-      'current-context': name,
-    },
-    { lineWidth: 0 },
-  );
+  return toYaml({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster: { server: url, 'certificate-authority-data': Buffer.from(ca).toString('base64') } }],
+    users: [{ name, user: { token } }],
+    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+    'current-context': name,
+  });
 }

@@ -1,11 +1,13 @@
 import { join } from 'node:path';
+import { CLUSTER } from '../api/cluster.js';
 import { NAMESPACE, SECRET, secretData } from '../api/core.js';
-import { defineKind, type Labels, type Manifest } from '../api/object.js';
+import { crds as ownCrds } from '../api/crds.js';
+import type { Labels, Manifest } from '../api/object.js';
 import type { KubeClient } from '../kube/client.js';
 import { startApiServer, type ApiServer } from './api-server.js';
 import { clientOf } from './client.js';
 import { startControllerManager } from './controller-manager.js';
-import { applyCrds, ownCrds } from './crds.js';
+import { applyCrds } from './crds.js';
 import { startEtcd, type Etcd } from './etcd.js';
 import { FairleadProcess, runCli, type CliOptions, type CliResult } from './fairlead.js';
 import { startFaultProxy, type FaultProxy, type ProxyMode } from './fault-proxy.js';
@@ -14,8 +16,6 @@ import type { ProcessOptions } from './process.js';
 import { scratchFolder } from './scratch.js';
 import { startEmbeddedTemporal, type EmbeddedTemporal } from './temporal.js';
 import { ensureTools, type ToolName } from './tools.js';
-
-const CLUSTER = defineKind('fleet.cattle.io/v1alpha1', 'Cluster', 'clusters');
 
 export interface SandboxOptions {
   /** API servers besides the hub: how many, or their names. */
@@ -107,7 +107,7 @@ export class Sandbox {
     const data = secretData({ value: server.kubeconfig });
     await this.addNamespace(namespace);
     await client.apply(SECRET, { metadata: { namespace, name: kubeConfigSecret }, data }, options);
-    const cluster = { apiVersion: '', kind: '', metadata: { namespace, name, labels }, spec: { kubeConfigSecret } };
+    const cluster = { metadata: { namespace, name, labels }, spec: { kubeConfigSecret } };
     return client.apply(CLUSTER, cluster, options);
   }
 
@@ -131,7 +131,7 @@ export class Sandbox {
 
   async #start(options: SandboxOptions): Promise<void> {
     const { clusters = 0, temporal, controllerManager } = options;
-    const tools: ToolName[] = ['etcd', 'kube-apiserver', 'helm', 'kustomize'];
+    const tools: ToolName[] = ['etcd', 'kube-apiserver', 'helm', 'kustomize', 'kubectl'];
     await ensureTools(controllerManager ? [...tools, 'kube-controller-manager'] : tools);
     const scratch = await scratchFolder();
     this.onStop(scratch.remove);
@@ -157,7 +157,7 @@ export class Sandbox {
     const api = this.#own(await startApiServer({ name, audit, folder: this.folder, etcdUrl: this.etcd.url }));
     const client = clientOf(api);
     this.onStop(() => client.close());
-    const paths = await applyCrds(client, crds === true ? await ownCrds() : crds || []);
+    const paths = await applyCrds(client, crds === true ? ownCrds() : crds || []);
     await api.process().until(async () => Boolean(await Promise.all(paths.map(api.read))));
     if (controllerManager) this.#own(await startControllerManager(api));
     if (nodes) this.#own(await startNodes(api));
