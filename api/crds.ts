@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { BUNDLE_DEPLOYMENT, bundleDeploymentSpecSchema, bundleDeploymentStatusSchema } from './bundle-deployment.js';
 import { BUNDLE, bundleSpecSchema, bundleStatusSchema } from './bundle.js';
 import { CLUSTER_GROUP, clusterGroupSpecSchema, clusterGroupStatusSchema } from './cluster-group.js';
+import { CLUSTER_POLICY, clusterPolicySpecSchema, clusterPolicyStatusSchema } from './cluster-policy.js';
 import { CLUSTER, clusterSpecSchema, clusterStatusSchema } from './cluster.js';
 import { CONTENT, contentSchema } from './content.js';
 import { buildCrd, type CrdDefinition } from './crd-builder.js';
@@ -63,6 +64,16 @@ export const CRD_DEFINITIONS: readonly CrdDefinition[] = [
       Status: READY_MESSAGE,
     },
     categories: ['fleet'],
+  },
+  {
+    kind: CLUSTER_POLICY,
+    description: "Kueue queues that share out each targeted cluster's GPUs.",
+    schema: specAndStatus(clusterPolicySpecSchema, clusterPolicyStatusSchema),
+    columns: {
+      'Clusters-Ready': '.status.display.readyClusters',
+      State: '.status.display.state',
+      Status: READY_MESSAGE,
+    },
   },
   {
     kind: CLUSTER_REGISTRATION,

@@ -1,10 +1,10 @@
 import { BUNDLE } from '../api/bundle.js';
+import { CLUSTER_POLICY } from '../api/cluster-policy.js';
 import type { Condition } from '../api/conditions.js';
 import { InputError } from '../api/errors.js';
 import { GIT_REPO } from '../api/git-repo.js';
 import { HELM_OP } from '../api/helm-op.js';
-import { FAIRLEAD_API_VERSION } from '../api/keys.js';
-import { defineKind, type Kind, type KubeObject } from '../api/object.js';
+import type { Kind, KubeObject } from '../api/object.js';
 import { SCHEDULE } from '../api/schedule.js';
 import type { WorkflowKind } from '../temporal-config/names.js';
 
@@ -18,7 +18,7 @@ export const SERVED_KINDS: Readonly<Record<WorkflowKind, Kind<Served>>> = {
   GitRepo: GIT_REPO,
   HelmOp: HELM_OP,
   Schedule: SCHEDULE,
-  ClusterPolicy: defineKind<Served>(FAIRLEAD_API_VERSION, 'ClusterPolicy', 'clusterpolicies'),
+  ClusterPolicy: CLUSTER_POLICY,
 };
 
 /** Reads `KIND/NAME` as kubectl does. A bare name is a Bundle's. */
