@@ -34,8 +34,8 @@ function start({ sandbox }: Trial, name: string, args: string[], env: NodeJS.Pro
 }
 
 export const FLEET_AGENT_NOTE =
-  "Fleet has no direct delivery, so it runs its agent. That agent keeps client-go's default limit on hub requests, " +
-  'and looks at a changed object 5 s after the event; both are part of its time.';
+  "Fleet has no direct delivery, so it runs its agent. That agent keeps client-go's default limit of 5 hub requests a " +
+  'second per kind, and looks at a changed object 5 s after the event. CPU seconds show the work without those waits.';
 
 export const fleet: System = {
   unavailable: () => (FLEET_BIN_DIR ? undefined : 'FLEET_BIN_DIR is not set'),

@@ -12,6 +12,7 @@ import { APP_NAMESPACE, WORKSPACE, type App } from '../inputs.js';
 import { appliedStatus } from '../stand-in-agents.js';
 
 const BRIEFLY = { metadataOnly: true, force: true };
+const READY_DISPLAY = { deployed: 'True', monitored: 'True', state: 'Ready' };
 
 export interface RealCluster extends ClusterInput {
   readonly client: KubeClient;
@@ -58,7 +59,7 @@ export class Floor {
   }
 
   readonly markApplied = async (deployment: BundleDeployment): Promise<void> => {
-    const patch = { status: appliedStatus(deployment) };
+    const patch = { status: { ...appliedStatus(deployment), display: READY_DISPLAY } };
     await this.hub.patch(BUNDLE_DEPLOYMENT, deployment.metadata, patch, { subresource: 'status', metadataOnly: true });
   };
 
