@@ -7,7 +7,7 @@ import type { KubeClient } from '../kube/client.js';
 import { startApiServer, type ApiServer } from './api-server.js';
 import { clientOf } from './client.js';
 import { startControllerManager } from './controller-manager.js';
-import { applyCrds } from './crds.js';
+import { installCrds } from './crds.js';
 import { startEtcd, type Etcd } from './etcd.js';
 import { FairleadProcess, runCli, type CliOptions, type CliResult } from './fairlead.js';
 import { startFaultProxy, type FaultProxy, type ProxyMode } from './fault-proxy.js';
@@ -157,8 +157,7 @@ export class Sandbox {
     const api = this.#own(await startApiServer({ name, audit, folder: this.folder, etcdUrl: this.etcd.url }));
     const client = clientOf(api);
     this.onStop(() => client.close());
-    const paths = await applyCrds(client, crds === true ? ownCrds() : crds || []);
-    await api.process().until(async () => Boolean(await Promise.all(paths.map(api.read))));
+    await installCrds(api, client, crds === true ? ownCrds() : crds || []);
     if (controllerManager) this.#own(await startControllerManager(api));
     if (nodes) this.#own(await startNodes(api));
     return { ...api, client };

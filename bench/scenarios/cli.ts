@@ -8,10 +8,7 @@ export const cli: Scenario = {
   id: 'cli',
   title: 'apply and render',
   target: "within 2x of Fleet's command; render of a small folder under 0.4 s",
-  notes: [
-    '`fleet test` stands for `render`. No controller runs. Memory is not measured.',
-    "Fleet's `apply` keeps client-go's default limit on requests, which decides its time; `apply -o -` makes none.",
-  ],
+  notes: ['`fleet test` stands for `render`. No controller runs. Memory is not measured.'],
   systems: ['fairlead', 'fleet'],
   repeatsItself: true,
   async run(trial) {
