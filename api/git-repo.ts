@@ -4,9 +4,10 @@ import { FLEET_API_VERSION } from './keys.js';
 import { defineKind, type KubeObject } from './object.js';
 import { correctDriftSchema } from './options.js';
 import { sourceStatusSchema } from './source-status.js';
+import { syncStatusSchema } from './source-sync.js';
 
 export const gitRepoSpecSchema = optionalFields({
-  branch: text.describe('The branch to follow. Defaults to master.'),
+  branch: text.describe('The branch to follow. Defaults to the default branch of the remote.'),
   revision: text.describe('A tag or commit to stay on, in place of a branch.'),
   paths: texts.describe('Folders, or globs of folders, to search for bundles.'),
   bundles: z
@@ -37,6 +38,7 @@ export type GitRepoSpec = z.infer<typeof gitRepoSpecSchema>;
 
 export const gitRepoStatusSchema = optionalFields({
   ...sourceStatusSchema.shape,
+  ...syncStatusSchema.shape,
   commit: text.describe('The commit that the Bundles are built from.'),
   pollingCommit: text,
   webhookCommit: text,

@@ -56,6 +56,7 @@ export function parseGitUrl(text: string): GitUrl {
 }
 
 function identityOf(host: string, path: string): string {
-  const parts = path.toLowerCase().split('/').filter(Boolean);
-  return `${host.toLowerCase()}/${parts.join('/').replace(/\.git$/, '')}`;
+  const parts = [host, ...path.split('/').filter(Boolean)].join('/').toLowerCase();
+  // Azure DevOps spells a repository differently for SSH.
+  return parts.replace(/\.git$/, '').replace(/^ssh\.(dev\.azure\.com)\/v3\/([^/]+\/[^/]+)/, '$1/$2/_git');
 }

@@ -4,6 +4,7 @@ import { duration, flag, optionalFields, text, textMap } from './fields.js';
 import { FLEET_API_VERSION } from './keys.js';
 import { defineKind, type KubeObject } from './object.js';
 import { sourceStatusSchema } from './source-status.js';
+import { syncStatusSchema } from './source-sync.js';
 
 export const helmOpSpecSchema = optionalFields({
   ...bundleSpecSchema.shape,
@@ -16,6 +17,7 @@ export type HelmOpSpec = z.infer<typeof helmOpSpecSchema>;
 
 export const helmOpStatusSchema = optionalFields({
   ...sourceStatusSchema.shape,
+  ...syncStatusSchema.shape,
   version: text.describe('The chart version that the range resolved to.'),
 });
 export type HelmOpStatus = z.infer<typeof helmOpStatusSchema>;

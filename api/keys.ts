@@ -40,6 +40,8 @@ export const ANNOTATION = {
   /** On a Cluster: the delivery mode that was chosen while `spec.delivery` was unset. */
   delivery: 'fairlead.dev/delivery',
   keepResources: 'fleet.cattle.io/keep-resources',
+  /** On a Bundle: who ran `fairlead pause`. No commit or apply lifts such a pause. */
+  pausedBy: 'fairlead.dev/paused-by',
   /** On a BundleDeployment: the Bundle revision that it was last promoted to. */
   revision: 'fairlead.dev/revision',
   serviceAccount: 'fleet.cattle.io/service-account',

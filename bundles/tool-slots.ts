@@ -50,7 +50,7 @@ function start<T>(run: () => Promise<T>): Promise<{ result: Promise<T> }> {
 }
 
 /** An abort ends the wait for a slot at once. A run that has begun is left to clean up first. */
-function queue<T>(limit: LimitFunction, signal: AbortSignal | undefined, run: () => Promise<T>): Promise<T> {
+export function queue<T>(limit: LimitFunction, signal: AbortSignal | undefined, run: () => Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const abort = () => reject(signal?.reason);

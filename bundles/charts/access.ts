@@ -1,8 +1,8 @@
-import { runInNewContext } from 'node:vm';
 import { z } from 'zod';
-import { InputError, messageOf } from '../../api/errors.js';
+import { InputError } from '../../api/errors.js';
 import { flag, optionalFields, text } from '../../api/fields.js';
 import { compareBytes } from '../../api/order.js';
+import { compileRe2 } from '../../planning/re2.js';
 import { anonymous, type Credentials } from '../credentials.js';
 import { readConforming } from '../scan/conform.js';
 import { compileGlob } from '../scan/glob.js';
@@ -11,6 +11,8 @@ import { tidyPath } from '../scan/source-folder.js';
 export interface ChartAccess extends Credentials {
   /** Secrets are sent only to URLs whose start this matches. Without it they are sent nowhere. */
   readonly urlPattern?: string;
+  /** They are also sent to exactly these. */
+  readonly urls?: readonly string[];
   /** By bundle path or pattern. These take the place of the general secrets. */
   readonly byPath?: Readonly<Record<string, Credentials>>;
 }
@@ -45,21 +47,16 @@ export function parseCredentialsByPath(source: string, file: string): Record<str
 }
 
 /** An exact path wins, then the first pattern in sorted order. */
-export function credentialsAt({ urlPattern, byPath = {}, ...general }: ChartAccess, path: string): Credentials {
+export function credentialsAt({ urlPattern, urls, byPath = {}, ...general }: ChartAccess, path: string): Credentials {
   const key = Object.hasOwn(byPath, path) ? path : Object.keys(byPath).sort(compareBytes).find((glob) => compileGlob(glob)(path));
   if (key === undefined) return general;
   const own = Object.entries(byPath[key] ?? {}).filter(([, value]) => value !== undefined);
   return { ...anonymous(general), ...Object.fromEntries(own) };
 }
 
-/** Anchored at the start, as in Fleet. The pattern is a tenant's, so a match is given a deadline. */
-export function matchesUrl(pattern: string | undefined, url: string): boolean {
-  if (!pattern) return false;
-  const [, ignoreCase, source = ''] = /^(\(\?i\))?(.*)$/s.exec(pattern) ?? [];
-  try {
-    const regex = new RegExp(`^(?:${new RegExp(source).source})`, ignoreCase ? 'i' : '');
-    return runInNewContext('regex.test(url)', { regex, url }, { timeout: 1000 }) === true;
-  } catch (error) {
-    throw new InputError(`helmRepoURLRegex cannot be used: ${messageOf(error)}`);
-  }
+/** Says which URLs may be sent secrets. The pattern is anchored at the start, as in Fleet. */
+export function trustIn({ urlPattern, urls = [] }: ChartAccess): (url: string) => boolean {
+  const regex = urlPattern ? compileRe2(urlPattern) : undefined;
+  if (typeof regex === 'string') throw new InputError(`helmRepoURLRegex: ${regex}`);
+  return (url) => urls.includes(url) || (regex?.matcher(url).lookingAt() ?? false);
 }

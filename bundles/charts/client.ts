@@ -11,7 +11,7 @@ import { unpack } from './archive.js';
 import { fetchGitChart, parseGitChart } from './git-chart.js';
 import { RegistryChart } from './registry.js';
 import { releasesIn } from './repository-index.js';
-import type { ChartSource } from './sources.js';
+import { isPublished, type ChartSource } from './sources.js';
 import { requireVersion } from './versions.js';
 
 /** One version of a chart in a repository or a registry. */
@@ -33,7 +33,7 @@ export class ChartClient {
   files(source: ChartSource): Promise<Files> {
     const { chart = '', repo } = source;
     return this.once(['files', source], async () => {
-      if (repo || chart.startsWith('oci://')) return unpack(await (await this.find(source)).archive(), shownUrl(chart || repo || ''));
+      if (isPublished(source)) return unpack(await (await this.find(source)).archive(), shownUrl(chart || repo || ''));
       const git = parseGitChart(chart);
       return git ? fetchGitChart(git, this.credentialsFor(chart, git.url), this.signal) : this.tarball(chart);
     });

@@ -6,7 +6,7 @@ import { anonymous } from '../credentials.js';
 import type { Files } from '../resources.js';
 import type { Draft } from '../scan/draft.js';
 import { tidyPath } from '../scan/source-folder.js';
-import { credentialsAt, matchesUrl, type ChartAccess } from './access.js';
+import { credentialsAt, trustIn, type ChartAccess } from './access.js';
 import type { ChartClient } from './client.js';
 import { chartTree, missingDependencies } from './dependencies.js';
 import { chartsOf, type ChartSource } from './sources.js';
@@ -40,7 +40,7 @@ export class ChartFetcher {
     const credentials = credentialsAt(this.access, path);
     const key = JSON.stringify(credentials);
     const credentialsFor = (...urls: string[]) =>
-      urls.some((url) => matchesUrl(this.access.urlPattern, url)) ? credentials : anonymous(credentials);
+      urls.some(trustIn(this.access)) ? credentials : anonymous(credentials);
     const client = this.clients.get(key) ?? new ChartClient(credentialsFor, this.signal);
     this.clients.set(key, client);
     return client;
@@ -73,6 +73,6 @@ export class ChartFetcher {
   private withheld(path: string, error: unknown): string {
     const { username, password, sshPrivateKey } = credentialsAt(this.access, path);
     const refused = /credentials|SSH key/.test(messageOf(error)) && (username || password || sshPrivateKey);
-    return refused ? '. They are sent only to URLs that helmRepoURLRegex matches' : '';
+    return refused && !this.access.urls ? '. They are sent only to URLs that helmRepoURLRegex matches' : '';
   }
 }

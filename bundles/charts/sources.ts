@@ -10,6 +10,9 @@ export type ChartSource = Pick<HelmOptions, 'chart' | 'repo' | 'version'>;
 
 const REMOTE_CHART = /^(\w+::|\w+:\/\/|[\w.-]+@[\w.-]+:|(github\.com|gitlab\.com|bitbucket\.org)\/)/;
 
+/** True for a chart in a repository or a registry, which has versions. */
+export const isPublished = ({ chart = '', repo }: ChartSource): boolean => Boolean(repo) || chart.startsWith('oci://');
+
 /** The charts that a bundle and its targets name: folders among its files, and sources to download. */
 export function chartsOf(spec: BundleSpec, files: Files, origin: string): { local: string[]; external: ChartSource[] } {
   const local = new Set<string>();

@@ -46,7 +46,8 @@ export async function checkBundle(scanned: ScannedBundle, trial: Trial, keyOf = 
   return [...warnings];
 }
 
-function located({ bundle, path, origin }: ScannedBundle, message: string): string {
+/** Makes a message about one of a bundle's files, or about its options, say where that is from the root. */
+export function located({ bundle, path, origin }: ScannedBundle, message: string): string {
   const first = message.split(':', 1)[0];
   const isFile = bundle.spec?.resources?.some(({ name }) => name === first);
   return isFile ? `${tidyPath(path, first ?? '')}${message.slice(first?.length)}` : `${origin}: ${message}`;

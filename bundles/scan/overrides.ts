@@ -70,7 +70,8 @@ function defined<T extends object>(object: T): T {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined && value !== '')) as T;
 }
 
-function inheritChart(target: BundleTarget, { helm: base }: DeploymentOptions): BundleTarget {
+/** A target with Helm options of its own names its chart in full, as Fleet writes it. */
+export function inheritChart(target: BundleTarget, { helm: base }: DeploymentOptions): BundleTarget {
   if (!target.helm || !base) return target;
   const inherited = defined({ repo: base.repo, chart: base.chart, version: base.version });
   return { ...target, helm: { ...inherited, ...defined(target.helm) } };

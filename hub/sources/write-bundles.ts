@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { BUNDLE, type Bundle, type BundleSpec } from '../../api/bundle.js';
 import { SECRET, type Secret } from '../../api/core.js';
 import { InputError } from '../../api/errors.js';
-import { LABEL, SECRET_TYPE } from '../../api/keys.js';
+import { ANNOTATION, LABEL, SECRET_TYPE } from '../../api/keys.js';
 import { keyOf, type Labels } from '../../api/object.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError } from '../../kube/errors.js';
@@ -103,11 +103,13 @@ async function write(client: KubeClient, { wanted, data, live, secret }: Plan, s
 }
 
 function merged(current: Bundle, wanted: Bundle): Bundle {
+  const isHeld = current.spec?.paused && current.metadata.annotations?.[ANNOTATION.pausedBy] !== undefined;
+  const spec = isHeld ? { ...wanted.spec, paused: true } : wanted.spec;
   const commit = current.metadata.labels?.[LABEL.commit];
-  const keptCommit: Labels = commit && sameJson(current.spec, wanted.spec) ? { [LABEL.commit]: commit } : {};
+  const keptCommit: Labels = commit && sameJson(current.spec, spec) ? { [LABEL.commit]: commit } : {};
   const labels = withOthersKeys(current, 'labels', { ...wanted.metadata.labels, ...keptCommit });
   const annotations = withOthersKeys(current, 'annotations', wanted.metadata.annotations);
-  return { ...current, metadata: { ...current.metadata, labels, annotations }, spec: wanted.spec };
+  return { ...current, metadata: { ...current.metadata, labels, annotations }, spec };
 }
 
 function explained(error: ApiError, bundle: Bundle): Error {
@@ -131,7 +133,9 @@ function tooLarge(bundle: Bundle): InputError {
   return new InputError(
     `Bundle ${keyOf(bundle.metadata)} is too large for the API server: ${kib(JSON.stringify(bundle))} compressed, of ` +
       `${MAX_BUNDLE_BYTES / 1024} KiB at most. Its largest files are ${largest.join(', ')}. ` +
-      'List what is not deployed in .fleetignore, or split it into several bundles',
+      (bundle.metadata.labels?.[LABEL.helmOpName]
+        ? 'Unpack the chart into a git repository, give its CRDs a bundle of their own, and deploy both with a GitRepo'
+        : 'List what is not deployed in .fleetignore, or split it into several bundles'),
   );
 }
 
