@@ -1,5 +1,6 @@
 import { InputError } from '../api/errors.js';
 import type { Kind, KubeObject, ObjectRef } from '../api/object.js';
+import { yamlSafeJson } from '../api/yaml-json.js';
 import { ApiError, isNotFound, UnreachableError, type Status } from './errors.js';
 import { Transport, type Connection, type HttpRequest, type TransportOptions } from './transport.js';
 
@@ -48,6 +49,8 @@ export interface WatchEvent<T> {
 }
 
 type WriteObserver = (object: KubeObject, metadataOnly: boolean) => void;
+
+const APPLY_TYPE = 'application/apply-patch+yaml';
 
 const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
@@ -159,7 +162,7 @@ export class KubeClient {
     options: WriteOptions & { readonly force?: boolean } = {},
   ): Promise<T> {
     const path = objectPath(kind, object.metadata);
-    return this.write(kind, 'PATCH', path, typed(kind, object), options, 'application/apply-patch+yaml');
+    return this.write(kind, 'PATCH', path, typed(kind, object), options, APPLY_TYPE);
   }
 
   /** A JSON merge patch unless `type` says otherwise. A `metadata.resourceVersion` or `uid` in it is a precondition. */
@@ -215,7 +218,8 @@ export class KubeClient {
       .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
       .join('&');
     const accept = options.accept ?? (options.metadataOnly ? metadataAs('PartialObjectMetadata') : 'application/json');
-    const body = options.body === undefined ? undefined : JSON.stringify(options.body);
+    const encode = options.contentType === APPLY_TYPE ? yamlSafeJson : JSON.stringify;
+    const body = options.body === undefined ? undefined : encode(options.body);
     const headers = {
       ...this.headers,
       accept,

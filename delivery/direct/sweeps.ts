@@ -1,0 +1,44 @@
+import type { Cluster } from '../../api/cluster.js';
+import { keyOf } from '../../api/object.js';
+
+/** A sweep soon after a cluster begins to answer still leaves its deliveries a head start. */
+const SOON_MS = 5000;
+
+/** One jittered timer for each Cluster. */
+export class Sweeps {
+  private readonly timers = new Map<string, NodeJS.Timeout>();
+
+  constructor(
+    private readonly periodMs: number,
+    private readonly sweep: (clusterKey: string) => Promise<void>,
+  ) {}
+
+  /** Makes sure that the Cluster has a sweep coming. */
+  keep(cluster: Cluster): void {
+    if (!this.timers.has(keyOf(cluster.metadata))) this.schedule(keyOf(cluster.metadata), this.periodMs);
+  }
+
+  soon(cluster: Cluster): void {
+    this.schedule(keyOf(cluster.metadata), Math.min(SOON_MS, this.periodMs));
+  }
+
+  cancel(cluster: Cluster): void {
+    clearTimeout(this.timers.get(keyOf(cluster.metadata)));
+    this.timers.delete(keyOf(cluster.metadata));
+  }
+
+  stop(): void {
+    for (const timer of this.timers.values()) clearTimeout(timer);
+    this.timers.clear();
+  }
+
+  private schedule(key: string, delayMs: number): void {
+    clearTimeout(this.timers.get(key));
+    const again = () => this.timers.get(key) === timer && this.schedule(key, this.periodMs);
+    const timer: NodeJS.Timeout = setTimeout(
+      () => void this.sweep(key).finally(again),
+      delayMs * (1 + Math.random()),
+    ).unref();
+    this.timers.set(key, timer);
+  }
+}

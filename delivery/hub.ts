@@ -1,0 +1,29 @@
+import type { BundleDeployment } from '../api/bundle-deployment.js';
+import type { ObjectRef } from '../api/object.js';
+import type { KubeClient } from '../kube/client.js';
+
+/** What the engine needs to know of the Cluster that a BundleDeployment is for. */
+export interface Placement {
+  /** The namespace on the cluster that holds the service accounts to deploy as. */
+  readonly agentNamespace: string;
+  /** The Cluster's `spec.agentNamespace`, which is part of each object's set ID. */
+  readonly scope?: string;
+  /** A label value that marks this Cluster's releases. The sweep touches no others, so a new Cluster needs a new one. */
+  readonly identity: string;
+}
+
+/** The engine's view of the hub. An agent's narrow credential is enough for all of it. */
+export interface Hub {
+  /** Gets BundleDeployments, Contents, Secrets and ConfigMaps by name, and patches BundleDeployment status. */
+  readonly client: KubeClient;
+  /** From a synced cache that `client`'s writes enter at once. */
+  deployment(ref: ObjectRef): BundleDeployment | undefined;
+  deploymentsIn(namespace: string): readonly BundleDeployment[];
+  /** Undefined once the Cluster is gone. */
+  placementOf(deployment: BundleDeployment): Placement | undefined;
+  windowOpen(deployment: BundleDeployment): boolean;
+  /** The name of a Bundle of the same repository with a change for this cluster that no BundleDeployment shows yet. */
+  incoming?(deployment: BundleDeployment): string | undefined;
+  /** A live read, made before anything is uninstalled. A Cluster that is being deleted keeps its workloads. */
+  clusterStands(deployment: BundleDeployment, signal: AbortSignal): Promise<boolean>;
+}

@@ -1,0 +1,49 @@
+import { BUNDLE_DEPLOYMENT, type BundleDeployment } from '../api/bundle-deployment.js';
+import { messageOf } from '../api/errors.js';
+import { LABEL } from '../api/keys.js';
+import type { Log } from '../api/log.js';
+import { keyOf, type Labels } from '../api/object.js';
+import { hasCode } from '../kube/errors.js';
+import type { Pass } from './job.js';
+import { MARK } from './release/marks.js';
+import type { Revision } from './release/store.js';
+import { holdOn } from './siblings.js';
+import { uninstall } from './uninstall.js';
+
+/** One Cluster's share of the hub. */
+export interface SweepScope extends Pick<Pass, 'placement'> {
+  /** Where its BundleDeployments live. */
+  readonly namespace: string;
+}
+
+type Sweep = SweepScope & Omit<Pass, 'deployment'>;
+
+async function removeIfOrphaned(sweep: Sweep, name: string, revision: Revision): Promise<boolean> {
+  const { site, hub, namespace, signal } = sweep;
+  const { marks } = (await site.releases.read(revision, revision.version, signal)) ?? {};
+  if (marks?.[MARK.deploymentNamespace] !== namespace) return false;
+  const labels = { [LABEL.repoName]: marks[MARK.repo], [LABEL.bundleNamespace]: marks[MARK.bundleNamespace] } as Labels;
+  const deployment: BundleDeployment = { metadata: { namespace, name, labels, deletionTimestamp: 'past' } };
+  if (holdOn(hub, deployment)?.brief === false) return false;
+  if (await hub.client.get(BUNDLE_DEPLOYMENT, deployment.metadata, { metadataOnly: true, signal })) return false;
+  if (!(await hub.clusterStands(deployment, signal))) return false;
+  await uninstall({ ...sweep, deployment });
+  return true;
+}
+
+/** Uninstalls the releases that this Cluster's BundleDeployments left behind. One that fails stops no other. */
+export async function sweepOrphans(sweep: Sweep, log: Log): Promise<void> {
+  const { site, hub, namespace, placement } = sweep;
+  // A narrow credential is swept in the namespaces that are watched already.
+  await site.releases.watchAll().catch((error: unknown) => hasCode(error, 403) || Promise.reject(error));
+  const revisions = site.releases.find('cluster', placement.identity).sort((a, b) => a.version - b.version);
+  for (const [name, revision] of new Map(revisions.map((found) => [found.secret.labels?.[LABEL.bundleName], found]))) {
+    if (!name || hub.deployment({ namespace, name })) continue;
+    const fields = { deployment: `${namespace}/${name}`, release: keyOf(revision) };
+    try {
+      if (await removeIfOrphaned(sweep, name, revision)) log.info(fields, 'swept an orphaned release');
+    } catch (error) {
+      log.warn({ ...fields, error: messageOf(error) }, 'an orphaned release could not be removed');
+    }
+  }
+}
