@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { InputError, messageOf } from '../api/errors.js';
-import type { Connection } from './transport.js';
+import type { Connection, Credentials } from './transport.js';
 
 /** The library is slow to load, and tenants' kubeconfigs rarely need it. */
 async function emptyConfig(): Promise<KubeConfig> {
@@ -65,6 +65,7 @@ function connectionOf(config: KubeConfig): Connection {
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new InputError('the kubeconfig has no current cluster');
   const user = config.getCurrentUser();
+  let latest: Credentials | undefined;
   return {
     server: cluster.server,
     insecure: cluster.skipTLSVerify,
@@ -81,7 +82,7 @@ function connectionOf(config: KubeConfig): Connection {
       const [ca, cert, key] = [options.ca, options.cert, options.key].map((pem) =>
         (pem as Buffer | undefined)?.toString(),
       );
-      return { headers: { ...basic, ...Object.fromEntries(given) }, ca, cert, key };
+      return (latest = { headers: { ...basic, ...Object.fromEntries(given) }, ca, cert, key });
     },
     kubeconfig() {
       type Exported = {
@@ -92,13 +93,18 @@ function connectionOf(config: KubeConfig): Connection {
       const all = JSON.parse(config.exportConfig()) as Exported;
       const only = <T extends { name: string }>(entries: T[], name?: string) =>
         entries.filter((entry) => entry.name === name).slice(0, 1);
-      // The library models a pod's token as a provider of its own, which helm does not know.
-      const provider = user?.authProvider as { name?: string; config?: { tokenFile?: string } } | undefined;
-      const tokenFile = provider?.name === 'tokenFile' ? provider.config?.tokenFile : undefined;
+      // helm runs without our home folder and environment, so it is given what a credential command or provider yielded.
+      const encoded = (pem?: string) => pem && Buffer.from(pem).toString('base64');
+      const yielded = latest &&
+        (user?.exec || user?.authProvider) && {
+          token: latest.headers.authorization?.replace(/^Bearer /, ''),
+          'client-certificate-data': encoded(latest.cert),
+          'client-key-data': encoded(latest.key),
+        };
       return JSON.stringify({
         ...all,
         clusters: only(all.clusters, cluster.name),
-        users: only(all.users, user?.name).map((entry) => (tokenFile ? { ...entry, user: { tokenFile } } : entry)),
+        users: only(all.users, user?.name).map((entry) => (yielded ? { ...entry, user: yielded } : entry)),
         contexts: only(all.contexts, config.currentContext),
       });
     },

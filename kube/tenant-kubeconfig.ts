@@ -96,7 +96,7 @@ export async function tenantConnection(
     clusters: [{ name: 'target', cluster }],
     users: [{ name: 'target', user: { ...user, exec: exec ? { ...exec, interactiveMode: 'Never' } : undefined } }],
   });
-  if (exec) return { ...(await trustedConnection(rebuilt)), kubeconfig: () => rebuilt };
+  if (exec) return trustedConnection(rebuilt);
 
   const pem = (data?: string) => data && Buffer.from(data, 'base64').toString();
   const credentials = {

@@ -1,15 +1,17 @@
 import type { Command } from 'commander';
 import { BUNDLE, type Bundle } from '../../api/bundle.js';
 import { InputError } from '../../api/errors.js';
+import { GIT_REPO } from '../../api/git-repo.js';
 import { keyOf } from '../../api/object.js';
+import { approveRemovals as approveRepoRemovals } from '../../hub/sources/approve.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import { someOf } from '../../planning/rollout/wording.js';
-import { grant, rolloutOf } from '../approvals.js';
+import { grant, rolloutOf, whoAmI } from '../approvals.js';
 import { connected, withKubeFlags, type KubeFlags } from '../connect.js';
 import { wholeNumber } from '../flags.js';
 import { mustGet } from '../lookup.js';
-import { bundleName } from '../subject.js';
+import { bundleName, parseSubject } from '../subject.js';
 
 interface Flags extends KubeFlags {
   readonly skip?: boolean;
@@ -70,6 +72,15 @@ async function approve(
       .list(BUNDLE)
       .catch((error: unknown) => (hasCode(error, 403) ? client.list(BUNDLE, { namespace }) : Promise.reject(error)));
     return approveRemovals(client, bundles, cluster);
+  }
+  const { kind, name } = parseSubject(subject);
+  if (kind === 'GitRepo' && flags.removals && !cluster) {
+    const removed = await approveRepoRemovals(
+      client,
+      await mustGet(client, GIT_REPO, { namespace, name }),
+      await whoAmI(client),
+    );
+    return console.log(`gitrepo/${name}: approved the removal of ${someOf(removed)}`);
   }
   const bundle = await mustGet(client, BUNDLE, { namespace, name: bundleName(subject) });
   const { number } = rolloutOf(bundle);
