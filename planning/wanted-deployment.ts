@@ -16,6 +16,8 @@ export interface Decision {
   /** Undefined when it could not be worked out for this cluster. */
   readonly desired: Desired | undefined;
   readonly promote: boolean;
+  /** Show the revision as staged while it waits. A cluster that has nothing yet gets an empty BundleDeployment. */
+  readonly stage: boolean;
   readonly paused: boolean;
   readonly offSchedule: boolean;
 }
@@ -34,7 +36,7 @@ export function inheritedLabels({ metadata: { name, namespace = '', labels = {} 
 
 /**
  * The BundleDeployment as it should be, without status. What it deploys changes only on promotion. Unlike Fleet, a
- * revision is staged only on a paused one: staging every waiting cluster would double the writes of a rollout.
+ * revision is staged only where that matters: staging every waiting cluster would double the writes of a rollout.
  */
 export function wantedDeployment(existing: BundleDeployment | undefined, decision: Decision): BundleDeployment {
   const { bundle, revision, facts, desired, promote, paused } = decision;
@@ -59,7 +61,7 @@ export function wantedDeployment(existing: BundleDeployment | undefined, decisio
       });
     // These two are outside the ID, so they need no rollout.
     else if (current) spec.options = { ...spec.options, diff: options.diff, correctDrift: options.correctDrift };
-    if (promote || ((current || paused) && spec.stagedDeploymentID !== id))
+    if (promote || ((current || decision.stage) && spec.stagedDeploymentID !== id))
       Object.assign(spec, { stagedDeploymentID: id, stagedOptions: options });
   }
 

@@ -7,6 +7,8 @@ import type { Change, Planned } from './outlook.js';
 import { mayTouchCluster } from './targets.js';
 import type { ValuesSecrets } from './values-secrets.js';
 
+const NEVER_REACHED = ['blocked', 'unassigned', 'noCreation'];
+
 /** All that can make a BundleDeployment need a write while its Bundle and cluster stay the same. */
 export function finding(deployment: BundleDeployment | undefined, offSchedule: boolean): string {
   return `${deployment?.metadata.resourceVersion} ${offSchedule}`;
@@ -17,10 +19,11 @@ export function findChanges(
   { bundle, revision, targets, plan, sources }: Pick<Planned, 'bundle' | 'revision' | 'targets' | 'plan' | 'sources'>,
   dossier: Dossier,
   values: ValuesSecrets,
+  stageHeld: boolean,
 ): Change[] {
   const { rollout } = plan.memory;
   const { commit } = rollout.rollbackTo ?? rollout;
-  const basis = `${dossier.version} ${revision.id}`;
+  const basis = `${dossier.version} ${revision.id} ${stageHeld}`;
   if (dossier.settledFor !== basis) [dossier.settledFor, dossier.settled] = [basis, new WeakMap()];
   const promoted = new Set(plan.promote);
   const changes: Change[] = [];
@@ -29,8 +32,10 @@ export function findChanges(
     const { member, facts, deployment, desired, paused } = target;
     const promote = promoted.has(target);
     if (target.settling || target.writeError !== undefined || !member.namespace) continue;
-    // As in Fleet, a paused cluster gets an empty BundleDeployment that shows what is staged for it.
-    if (!deployment && !promote && !(paused && target.blocked === undefined)) continue;
+    const hold = plan.holds.get(target)?.kind;
+    const stage =
+      hold === 'paused' || (stageHeld && member.mode !== 'Direct' && !!hold && !NEVER_REACHED.includes(hold));
+    if (!deployment && !promote && !stage) continue;
 
     const repairValues = !promote && !!deployment && !values.isSound(deployment);
     const hash = copiesHash(promote ? desired?.options : deployment?.spec?.options, sources);
@@ -49,6 +54,7 @@ export function findChanges(
       namespace: member.namespace,
       desired,
       promote,
+      stage,
       paused,
       offSchedule,
     });

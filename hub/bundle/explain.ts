@@ -152,7 +152,8 @@ function targeted(outlook: Planned, target: Target): Finding {
     };
   const deployed = findCondition(deployment.status?.conditions, CONDITION.deployed);
   const said = deploymentMessage(deployment);
-  if (/depend/i.test(deployed?.reason ?? '')) return { reason: 'Dependency', message: said };
+  if (deployed?.reason === 'Waiting')
+    return { reason: deployment.spec?.dependsOn ? 'Dependency' : 'Waiting', message: said };
   if (state === 'ErrApplied')
     return { reason: 'Error', message: said, command: commandFor('reconcile', bundle.metadata) };
   return {

@@ -16,6 +16,7 @@ import { Dossier, versionOf } from './dossier.js';
 import { readInputs, type Admit, type Inputs } from './inputs.js';
 import { approvedRemovals, clusterLosses } from './losses.js';
 import { earliest, type Deleting, type Outlook, type Planned, type Troubled } from './outlook.js';
+import { Siblings } from './siblings.js';
 import { findTargets, mayTouchCluster } from './targets.js';
 import { ValuesSecrets } from './values-secrets.js';
 import { watchWindows } from './windows.js';
@@ -25,6 +26,7 @@ const ALWAYS_OPEN: WindowState = { scheduled: false, open: true };
 /** Works out a Bundle's outlook from the caches. It writes nothing. Make it before `hub.sync()`, since it adds a cache. */
 export class Surveyor {
   readonly values: ValuesSecrets;
+  readonly siblings: Siblings;
   private readonly windowAt: ReturnType<typeof watchWindows>;
   private readonly dossiers = new Map<string, Dossier>();
 
@@ -34,6 +36,7 @@ export class Surveyor {
     private readonly admit?: Admit,
   ) {
     this.values = new ValuesSecrets(hub);
+    this.siblings = new Siblings(hub, (bundle) => this.dossierOf(bundle));
     this.windowAt = watchWindows(hub);
   }
 
@@ -134,7 +137,12 @@ export class Surveyor {
     const layout = inputs.layOut(targets);
     const plan = planRollout(targets, layout, opened, !!bundle.spec?.paused, now);
     const { sources } = dossier;
-    const changes = findChanges({ bundle, revision, targets, plan, sources }, dossier, this.values);
+    const changes = findChanges(
+      { bundle, revision, targets, plan, sources },
+      dossier,
+      this.values,
+      this.siblings.changedTogether(bundle),
+    );
 
     const stays = new Set(targets.map(({ deployment }) => deployment));
     const leaving = hub

@@ -245,8 +245,11 @@ test('no secret reaches Temporal, the log or status, and resyncs of a fleet at r
     await east.client.patch(CONFIG_MAP, { namespace: 'rest', name: `map-${i}` }, { data: { version: 'edited' } });
   await east.client.patch(SECRET, { namespace: 'rest', name: 'db' }, { stringData: { password: 'other' } });
   await eventually(async () => expect((await ws.deployment('app', 'east')).status.resourceCounts.modified).toBe(16));
-  const status = await ws.untilState('app', 'Modified');
-  expect(status.summary.nonReadyResources[0].modifiedStatus).toHaveLength(10);
+  const status = await eventually(async () => {
+    const modified = await ws.untilState('app', 'Modified');
+    expect(modified.summary.nonReadyResources[0].modifiedStatus).toHaveLength(10);
+    return modified;
+  });
 
   const writes = async () =>
     (await Promise.all([sandbox.hub, east, west].map((server) => server.writes())))

@@ -104,16 +104,15 @@ test('a cluster that went offline on a bad revision is shown as offline and wait
 
 test('twenty clusters that never answer do not hold up a healthy one', async () => {
   const ws = await Workspace.create(sandbox, 'silent');
-  const hole = await sandbox.startProxy(edge);
-  hole.inject({ reply: 'hang' });
-  for (let i = 0; i < 20; i++) await sandbox.addCluster('silent', `a-silent-${i}`, hole);
+  const holes = await Promise.all(Array.from({ length: 20 }, () => sandbox.startProxy(edge, 'silent')));
+  for (const [i, hole] of holes.entries()) await sandbox.addCluster('silent', `a-silent-${i}`, hole);
   await sandbox.addCluster('silent', 'z-healthy', edge);
   // Without the isolation, each of these would wait out the silent clusters' timeouts, and far outlast the test.
-  for (let version = 1; version <= 15; version++) {
+  for (let version = 1; version <= 20; version++) {
     await ws.bundle('app', `${version}`);
     await eventually(async () => expect(await ws.versionOn(edge, 'app')).toBe(`${version}`));
   }
-  expect(hole.connections()).toBeGreaterThanOrEqual(20);
+  expect(holes.filter((hole) => hole.connections() === 0)).toEqual([]);
   await eventually(async () =>
     expect((await ws.untilState('app', 'Offline')).summary).toMatchObject({ ready: 1, desiredReady: 21 }),
   );

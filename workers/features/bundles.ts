@@ -35,6 +35,7 @@ export async function startBundles({
       const bundle = bundleOf(deployment);
       return !!member && surveyor.windowOf(bundle && hub.bundles.get(bundle), member, Date.now()).open;
     },
+    incoming: (deployment) => surveyor.siblings.incoming(deployment),
     wake: (bundle, reason) => wake({ metadata: bundle }, reason),
     systemNamespace: settings.systemNamespace,
     allowedExecCommands: [...settings.allowExec],
