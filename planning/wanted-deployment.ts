@@ -17,7 +17,7 @@ export interface Decision {
   readonly desired: Desired | undefined;
   readonly promote: boolean;
   /** Show the revision as staged while it waits. A cluster that has nothing yet gets an empty BundleDeployment. */
-  readonly stage: boolean;
+  readonly stage?: boolean;
   readonly paused: boolean;
   readonly offSchedule: boolean;
 }
