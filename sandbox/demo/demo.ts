@@ -16,7 +16,7 @@ export interface Suggestion {
 export interface Step {
   readonly title: string;
   /** Returns when the step's work is ready, and throws if it cannot be: that is what `--once` checks. */
-  run(sandbox: Sandbox): Promise<void>;
+  run(sandbox: Sandbox, options: { readonly once?: boolean }): Promise<void>;
   /** What the user can try once everything runs. */
   suggestions?(sandbox: Sandbox): Suggestion[];
 }

@@ -30,7 +30,7 @@ async function run(): Promise<void> {
   await writeFile(started.hub.kubeconfigPath, kubeconfigText({ ...started.hub, namespace: WORKSPACE }));
   for (const step of STEPS) {
     console.log(`\n${step.title}`);
-    await step.run(started);
+    await step.run(started, { once });
   }
   await fairlead(started, ['status']);
   console.log(`\nEverything is ready, after ${Math.round(process.uptime())} s.`);
