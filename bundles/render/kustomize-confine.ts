@@ -30,7 +30,8 @@ export interface Confined {
 export function readKustomization(files: Files, file: string, mayBeEmpty = false) {
   const document = parseDocument(textOf(files.get(file)!, file), file, { largeIntegers: 'bigint' });
   const fields = document?.value ?? {};
-  if (!isRecord(fields) || (Object.keys(fields).length === 0 && !mayBeEmpty)) {
+  const says = ([key, value]: [string, unknown]) => value !== null && key !== 'apiVersion' && key !== 'kind';
+  if (!isRecord(fields) || !(mayBeEmpty || Object.entries(fields).some(says))) {
     throw new InputError(`${file}:${document?.line ?? 1}: a kustomization must be a map that lists its resources`);
   }
   return { fields, placeOf: (path: Path) => `${file}:${document?.lineOf(path) ?? 1}` };

@@ -4,6 +4,7 @@ import { InputError } from '../../api/errors.js';
 import { keyOf, type Manifest } from '../../api/object.js';
 import { isRecord, setOwn } from '../../api/records.js';
 import { parseDocuments, type YamlDocument } from '../../api/yaml.js';
+import { spellingOf } from './order.js';
 
 /** A document, and a way to say where a part of it was written. */
 export interface Located {
@@ -70,6 +71,10 @@ function checked(node: Record<string, unknown>, fail: (cause: string, ...path: s
     if (typeof node[field] !== 'string' || !node[field]) fail(`this document has no ${field}. Add one`, field);
   }
   const kind = node.kind as string;
+  // A cluster would take a mistyped kind for one whose CRD has yet to be installed.
+  const proper = (!String(node.apiVersion).includes('.') && spellingOf(kind)) || kind;
+  if (proper !== kind) fail(`the kind is spelt ${proper}`, 'kind');
+  if (!/^[A-Za-z][A-Za-z0-9-]*$/.test(kind)) fail('a kind has only ASCII letters and digits', 'kind');
   if (String(node.apiVersion).startsWith('kustomize.config.k8s.io/')) {
     fail(`a ${kind} cannot be deployed. Name the file kustomization.yaml and set kustomize.dir to its folder`);
   }

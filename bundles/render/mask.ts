@@ -58,7 +58,7 @@ export function maskMessage(message: string, secrets: readonly string[]): string
     .sort((a, b) => b.length - a.length)
     .reduce((text, secret) => text.replaceAll(secret, MASK), message)
     // Go prints the whole of an object or a patch that it cannot use.
-    .replace(/\b(map|\[\]byte)[[{].*[\]}]|\{\\*"[\w$]+\\*":.*\}/g, '{...}')
+    .replace(/(\bmap\[|\[\]byte\{|\{\\*"[\w$]+\\*":)(.*[\]}]|.*)/g, '{...}')
     .replace(/\s+/g, ' ')
     .trim();
   return masked.length > MAX_MESSAGE ? `${masked.slice(0, MAX_MESSAGE)}...` : masked;

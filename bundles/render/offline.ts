@@ -43,7 +43,6 @@ export async function helmTemplate(
   const flags = apiVersions.map((version) => `--api-versions=${version}`);
   if (kubeVersion) flags.push(`--kube-version=${kubeVersion}`);
   if (input.options.helm?.skipSchemaValidation) flags.push('--skip-schema-validation');
-  // Helm prints what the post-renderer gave it, so reading that again would only repeat the work.
   let objects: readonly Manifest[] = [];
   await runHelm(input, { verb: 'template', flags, signal, inspect: (final) => void (objects = final) });
   return inInstallOrder(objects);

@@ -9,6 +9,13 @@ const KINDS = `PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange Po
 
 const ranks = new Map(KINDS.map((kind, rank) => [kind, rank]));
 
+const byLowerCase = new Map(KINDS.map((kind) => [kind.toLowerCase(), kind]));
+
+/** How a well-known kind is spelt, given in any letter case. */
+export function spellingOf(kind: string): string | undefined {
+  return byLowerCase.get(kind.toLowerCase());
+}
+
 /** Lower ranks are installed first. All kinds that Helm does not know share the highest. */
 export function kindRank(kind: string): number {
   return ranks.get(kind) ?? ranks.size;

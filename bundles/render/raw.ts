@@ -38,6 +38,8 @@ export async function renderRaw(
       templates.set(name, text === undefined ? source.bytes : Buffer.from(text));
     } else if (MANIFEST_FILE.test(name)) {
       const documents = documentsOf(source);
+      // An overlay empties a file on purpose. Any other blank file may be a failed export.
+      if (source.origin === name && !source.bytes.toString().trim()) warnings.push(`${name}: the file is empty`);
       if (documents.some(({ value }) => meansAnObject(value))) placed.push(documents.flatMap(objectsIn));
       else if (documents[0]) {
         warnings.push(

@@ -67,8 +67,8 @@ export function runHelm(input: ChartInput, run: HelmRun): Promise<ToolOutput> {
     async function answer(text: string): Promise<void> {
       objects = await postRender(rendered, text);
       await run.inspect?.(objects.map(withoutTemplateName));
-      // Helm takes empty output for a failure.
-      writeFileSync(join(cwd, 'final.yaml'), toYamlStream(objects) || '---\n');
+      // `helm template` would only print them back to us. Output that is quite empty counts as a failure.
+      writeFileSync(join(cwd, 'final.yaml'), (run.verb === 'upgrade' && toYamlStream(objects)) || '---\n');
     }
     const channel = (socket: Duplex) =>
       onMessage(socket, (text) => {

@@ -81,11 +81,17 @@ describe('raw YAML', () => {
       'child/fleet.yaml': '',
       'child/c.yaml': configMap('c'),
       'childhood/d.yaml': configMap('d'),
+      'empty.yaml': '\n',
       'fleet.yml': 'defaultNamespace: x',
       'renovate.json': '{"extends": []}',
     });
     expect(namesOf(objects)).toEqual(['ConfigMap/a', 'ConfigMap/d']);
-    expect(warnings.map((text: string) => text.split(':')[0])).toEqual(['b.YAML', 'chart/Chart.yaml', 'renovate.json']);
+    expect(warnings.map((text: string) => text.split(':')[0])).toEqual([
+      'b.YAML',
+      'chart/Chart.yaml',
+      'empty.yaml',
+      'renovate.json',
+    ]);
   });
 
   it('takes the last of two objects with one name, and warns if they differ', async () => {
@@ -100,6 +106,8 @@ describe('raw YAML', () => {
     ['no kind', { 'a.yaml': `${first}apiVersion: v1\nmetadata: {name: a}` }, {}, /^a\.yaml:6: .* no kind/],
     ['no apiVersion', { 'a.yaml': 'kind: Secret\nmetadata: {name: a}' }, {}, /^a\.yaml:1: .* no apiVersion/],
     ['stray keys after ---', { 'a.yaml': `${first}data: {a: b}` }, {}, /^a\.yaml:6: .* no kind/],
+    ['a kind in lower case', { 'a.yaml': object('v1', 'configmap') }, {}, /^a\.yaml:2: the kind is spelt ConfigMap/],
+    ['a stray character in a kind', { 'a.yaml': object('v1', 'Secret.') }, {}, /^a\.yaml:2: a kind has only/],
     ['no name', { 'a.yaml': 'apiVersion: v1\nkind: Secret\nmetadata: {}' }, {}, /^a\.yaml:3: .* no metadata\.name/],
     ['a bad list item', { 'a.yaml': 'apiVersion: v1\nkind: List\nitems:\n- 3' }, {}, /^a\.yaml:4: .* not a Kubernetes/],
     ['a numeric label', { 'a.yaml': configMap('a', {}, { labels: { v: 1 } }) }, {}, /^a\.yaml:6: .*"v" is not text/],

@@ -66,6 +66,7 @@ describe('Kustomize', () => {
     ['a chart', { helmCharts: [{ name: 'x' }] }, /Use helm\.chart/],
     ['a plugin', { generators: ['a.yaml'] }, /^a\.yaml: Kustomize plugins are not run/],
     ['an empty file', '# nothing yet', /must be a map that lists its resources/],
+    ['a file with nothing but its kind', 'kind: Kustomization\nresources:', /must be a map that lists its resources/],
     ['a misspelt key', { resource: ['a.yaml'] }, /^kustomization\.yaml: .*unknown field "resource"/],
   ])('refuses %s', async (_, kustomization, message) => {
     const error = await failureOf({ 'kustomization.yaml': kustomization, 'a.yaml': configMap('a') });
