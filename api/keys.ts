@@ -30,6 +30,8 @@ export const LABEL = {
 } as const;
 
 export const ANNOTATION = {
+  /** On a Cluster: an agent may hold a credential for it. */
+  agentCredential: 'fairlead.dev/agent-credential',
   agentNamespace: 'fleet.cattle.io/agent-namespace',
   bundleId: 'fleet.cattle.io/bundle-id',
   cluster: 'fleet.cattle.io/cluster',

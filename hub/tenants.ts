@@ -5,6 +5,7 @@ import { GIT_REPO_RESTRICTION, POLICY, type GitRepoRestriction, type Policy } fr
 import { recordEvent } from '../kube/events.js';
 import type { Store } from '../kube/store.js';
 import { admitBundle, PolicyViolation, tenantLimits, type TenantLimits } from '../planning/tenants.js';
+import { isOurAgentBundle } from './agents/bundles.js';
 import type { Admit } from './bundle/inputs.js';
 import type { Hub } from './hub.js';
 
@@ -85,8 +86,12 @@ export class Tenants {
     });
   }
 
-  readonly checkBundle = (limits: TenantLimits, bundle: Bundle, spec: BundleSpec = bundle.spec ?? {}) =>
-    admitBundle(limits, bundle.metadata.labels, spec);
+  /** A saved revision comes without its Bundle's spec, and is exempt if the Bundle is. */
+  readonly checkBundle = (limits: TenantLimits, bundle: Bundle, spec: BundleSpec = bundle.spec ?? {}) => {
+    const whole = bundle.spec ? bundle : this.hub.bundles.get(bundle.metadata);
+    const exempt = limits.policies.length > 0 && whole && isOurAgentBundle(this.hub, whole);
+    return exempt ? {} : admitBundle(limits, bundle.metadata.labels, spec);
+  };
 
   /** For a worker. */
   readonly admit: Admit = (bundle, spec) =>

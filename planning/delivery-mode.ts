@@ -13,8 +13,14 @@ export function recordedMode(cluster: Cluster): DeliveryMode | undefined {
 }
 
 /** Undefined while a Cluster with a kubeconfig waits for its shard to record a mode; nothing may be applied until then. */
-export function deliveryMode(cluster: Cluster): DeliveryMode | undefined {
+export function chosenMode(cluster: Cluster): DeliveryMode | undefined {
   return cluster.spec?.delivery ?? recordedMode(cluster) ?? (cluster.spec?.kubeConfigSecret ? undefined : 'Agent');
+}
+
+/** The mode in force. A Cluster that turns direct has none until its agent is revoked, so two never deploy at once. */
+export function deliveryMode(cluster: Cluster): DeliveryMode | undefined {
+  const mode = chosenMode(cluster);
+  return mode === 'Direct' && cluster.metadata.annotations?.[ANNOTATION.agentCredential] ? undefined : mode;
 }
 
 /** The last moment at which an agent counts as online unless it checks in again. Undefined if it never has. */
@@ -36,5 +42,7 @@ export function isOffline(
   checkinIntervalMs = DEFAULT_CHECKIN_INTERVAL_MS,
 ): boolean {
   if (deliveryMode(cluster) === 'Direct') return isUnreachable(deployment);
-  return now > (onlineUntil(cluster, checkinIntervalMs) ?? Infinity);
+  const until = onlineUntil(cluster, checkinIntervalMs);
+  // The agent writes the time, so one too far ahead counts for as little as one too far back.
+  return until !== undefined && !(now <= until && until - now <= 2 * MISSED_CHECKINS * checkinIntervalMs);
 }

@@ -12,7 +12,7 @@ interface Flags extends KubeFlags {
 }
 
 /** Each BundleDeployment carries its Cluster's name as a label, so the name must suit both. */
-function clusterName(text: string): string {
+export function clusterName(text: string): string {
   if (/^(?=.{1,63}$)[a-z0-9]+((-+|\.)[a-z0-9]+)*$/.test(text)) return text;
   throw new InvalidArgumentError(
     'Use up to 63 lower-case letters, digits, dashes and dots, with a letter or digit at each end.',
