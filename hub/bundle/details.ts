@@ -17,19 +17,23 @@ export function partitionBars(partitions: BundleStatus['partitions'] = []): stri
   );
 }
 
-/** Markdown for the Temporal UI. Whatever users or clusters wrote is indented as code, so it stays text. */
+const oneLine = (text: string) => text.replace(/\s+/g, ' ').slice(0, MAX_LINE);
+
+/** Text that users or clusters wrote, with each mark that Markdown could act on escaped. */
+const plain = (text: string) => oneLine(text).replace(/[\\`*_[\]<>&~|#@]|:(?=\/\/)/g, '\\$&');
+
+/** Markdown for the Temporal UI. */
 export function detailsOf(outlook: Outlook, { headline, fields }: Projection): string {
-  const code = (lines: readonly string[]) =>
-    lines.map((line) => `    ${line.replace(/[\r\n]+/g, ' ').slice(0, MAX_LINE)}`).join('\n');
   const rollout = outlook.kind === 'planned' ? `, rollout ${outlook.memory.rollout.number}` : '';
   const waiting = (fields.summary?.nonReadyResources ?? []).slice(0, MAX_CLUSTERS);
   return [
     `**${headline.state}**: ${fields.display?.readyClusters} clusters ready${rollout}`,
-    code([
-      ...(headline.message ? [...headline.message.split('; '), ''] : []),
-      ...partitionBars(fields.partitions),
-      ...(waiting.length > 0 ? [''] : []),
-      ...waiting.map(({ name, bundleState, message }) => `${name}  ${bundleState}  ${message ?? ''}`.trimEnd()),
-    ]),
-  ].join('\n\n');
+    headline.message && plain(headline.message),
+    partitionBars(fields.partitions)
+      .map((bar) => `    ${bar.replace(/[\r\n]/g, ' ')}`)
+      .join('\n'),
+    waiting.map(({ name, bundleState, message }) => `- ${plain([name, message || bundleState].join(': '))}`).join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
