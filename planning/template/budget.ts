@@ -1,9 +1,8 @@
-import { fail, type Value } from './value.js';
+import { fail, MAX_DEPTH, type Value } from './value.js';
 
 export const MAX_STEPS = 50_000;
 /** A Secret holds no more, so neither can one cluster's values. */
 export const MAX_TEXT = 2 ** 20;
-export const MAX_DEPTH = 100;
 const CHARACTERS_PER_STEP = 32;
 
 /** Call before building a text or list whose size a template chose. */

@@ -1,8 +1,8 @@
-import { MAX_DEPTH, type Budget } from './budget.js';
+import type { Budget } from './budget.js';
 import type { Expression } from './expressions.js';
 import { display } from './format.js';
 import type { Action, Statement, Template } from './parser.js';
-import { fail, isTruthy, sortedEntries, TemplateError, typeName, type Value } from './value.js';
+import { fail, isTruthy, MAX_DEPTH, sortedEntries, TemplateError, typeName, type Value } from './value.js';
 
 type Jump = 'break' | 'continue' | undefined;
 

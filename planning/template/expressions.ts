@@ -1,8 +1,7 @@
-import { MAX_DEPTH } from './budget.js';
 import { findFunction } from './functions/index.js';
 import type { TemplateFunction } from './functions/signature.js';
 import type { Token } from './lexer.js';
-import { fail, type Value } from './value.js';
+import { fail, MAX_DEPTH, type Value } from './value.js';
 
 export type Expression =
   | { readonly type: 'literal'; readonly value: Value }

@@ -1,7 +1,6 @@
-import { MAX_DEPTH } from './budget.js';
 import { ActionReader, Scope, type Expression } from './expressions.js';
 import { lex, type Piece } from './lexer.js';
-import { fail, TemplateError } from './value.js';
+import { fail, MAX_DEPTH, TemplateError } from './value.js';
 
 interface Branches {
   readonly value: Expression;

@@ -1,6 +1,8 @@
 import { compareBytes } from '../../api/order.js';
 import { isRecord } from '../../api/records.js';
 
+export const MAX_DEPTH = 100;
+
 /** What a template computes with. As in Go, integers (bigint) and floats (number) are different types. */
 export type Value = null | boolean | string | bigint | number | Value[] | Dict;
 export type Dict = Map<string, Value>;
@@ -15,9 +17,10 @@ export function fail(message: string): never {
   throw new TemplateError(message);
 }
 
-export function fromJson(json: unknown): Value {
-  if (Array.isArray(json)) return json.map(fromJson);
-  if (isRecord(json)) return new Map(Object.entries(json).map(([key, item]) => [key, fromJson(item)]));
+export function fromJson(json: unknown, depth = 0): Value {
+  if (depth > MAX_DEPTH) fail(`data is nested deeper than ${MAX_DEPTH} levels`);
+  if (Array.isArray(json)) return json.map((item) => fromJson(item, depth + 1));
+  if (isRecord(json)) return new Map(Object.entries(json).map(([key, item]) => [key, fromJson(item, depth + 1)]));
   return (json ?? null) as Value;
 }
 

@@ -270,6 +270,11 @@ describe('templated values', () => {
     });
   });
 
+  test("a Cluster's absurdly nested values fail that cluster", () => {
+    const templateValues = JSON.parse(`${'{"a":'.repeat(5000)}1${'}'.repeat(5000)}`);
+    expect(valuesOf({ a: '${ 1 }' }, { ...cluster(), templateValues }).message).toContain('nested deeper than 100');
+  });
+
   test("a template cannot change a Cluster's own values", () => {
     expect(valuesOf({ a: '${ $_ := set .ClusterValues.map "b" 2 }${ len .ClusterValues.map }' })).toEqual({ a: 2 });
     expect(TEMPLATE_VALUES.map).toEqual({ a: [1] });

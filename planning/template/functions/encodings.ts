@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { print } from '../format.js';
-import { fail, fromJson, sortedEntries, type Value } from '../value.js';
-import { deep, fn, text, variadic, type Library, type TemplateFunction } from './signature.js';
+import { fail, fromJson, sortedEntries, TemplateError, type Value } from '../value.js';
+import { deep, fn, text, variadic, type Library } from './signature.js';
 
 const escapeAll = (json: string, pattern: RegExp) =>
   json.replace(pattern, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
@@ -21,18 +21,15 @@ function toJson(value: Value, margin = ''): string {
   return Array.isArray(value) ? `[${body}]` : `{${body}}`;
 }
 
-const jsonReader =
-  (onInvalid: () => Value): TemplateFunction =>
-  (args, budget) => {
-    const value = fn([text], (json) => {
-      try {
-        return fromJson(JSON.parse(json));
-      } catch {
-        return onInvalid();
-      }
-    })(args, budget);
-    return deep(value, budget);
-  };
+const jsonReader = (onInvalid: () => Value) =>
+  fn([text], (json) => {
+    try {
+      return fromJson(JSON.parse(json));
+    } catch (error) {
+      if (error instanceof TemplateError) throw error;
+      return onInvalid();
+    }
+  });
 
 function decodeBase64(encoded: string): string {
   const compact = encoded.replace(/[\r\n]/g, '');

@@ -1,33 +1,13 @@
-import { RE2JS, type Matcher } from 're2js';
+import type { Matcher } from 're2js';
+import { compileRe2 } from '../../re2.js';
 import { checkSize, type Budget } from '../budget.js';
 import { fail } from '../value.js';
 import { fn, int, text, type Library, type TemplateFunction } from './signature.js';
 
-const MAX_PATTERN_LENGTH = 1000;
-const MAX_PROGRAM_SIZE = 5000;
-const MAX_CACHED = 100;
-const compiled = new Map<string, RE2JS | string>();
-
-/** RE2 has Go's syntax and never backtracks: one search costs at most the program's size times the text's length. */
-function compile(pattern: string): RE2JS {
-  if (pattern.length > MAX_PATTERN_LENGTH) fail(`the pattern is longer than ${MAX_PATTERN_LENGTH} characters`);
-  let result = compiled.get(pattern);
-  if (!result) {
-    try {
-      result = RE2JS.compile(pattern);
-      if (result.programSize() > MAX_PROGRAM_SIZE) result = 'the pattern repeats too much; use smaller {counts}';
-    } catch {
-      result = 'the pattern is not a valid RE2 regular expression';
-    }
-    if (compiled.size >= MAX_CACHED) compiled.clear();
-    compiled.set(pattern, result);
-  }
-  return typeof result === 'string' ? fail(result) : result;
-}
-
 /** Go's successive matches: an empty one directly after another match does not count. */
 function* matches(pattern: string, subject: string, budget: Budget, most = -1): Generator<Matcher> {
-  const regex = compile(pattern);
+  const regex = compileRe2(pattern);
+  if (typeof regex === 'string') fail(regex);
   const matcher = regex.matcher(subject);
   budget.spend(20 + regex.programSize());
   for (let end = -1, count = 0; count !== most;) {
