@@ -6,6 +6,8 @@ import { bundleOf, type Hub } from '../hub.js';
 import type { Member } from '../members.js';
 import { targetingOf } from './inputs.js';
 
+const JUST_ADDED_MS = 10_000;
+
 /** The workspaces whose Clusters a Bundle may reach. It throws for an invalid mapping. */
 export function scopeOf(hub: Hub, bundle: Bundle): string[] {
   const mappings = hub.mappings.list();
@@ -47,19 +49,24 @@ export function clusterLosses(hub: Hub, limits: RemovalLimits, now: number): (cl
     const { namespace = '', name } = refOf(cluster);
     const member = hub.members.get(namespace, name);
     const losing = new Set((recent ??= recentlyLost()).get(cluster));
-    let kept = 0;
+    const kept: number[] = [];
+    let newestLost = 0;
     for (const deployment of hub.deploymentsIn(member?.namespace ?? '')) {
       const ref = bundleOf(deployment);
       const bundle = ref && hub.bundles.get(ref);
       if (!member || !bundle || bundle.metadata.deletionTimestamp || deployment.metadata.deletionTimestamp) continue;
+      const created = Date.parse(deployment.metadata.creationTimestamp ?? '');
       if (drops(bundle, member)) {
         losing.add(keyOf(bundle.metadata));
+        newestLost = Math.max(newestLost, created);
       } else {
         losing.delete(keyOf(bundle.metadata));
-        kept++;
+        kept.push(created);
       }
     }
-    return { losing: losing.size, of: losing.size + kept };
+    // What the same edit has just added must not dilute the loss, or the verdict would hang on which pass ran first.
+    const had = kept.filter((created) => created <= newestLost || now - created > JUST_ADDED_MS);
+    return { losing: losing.size, of: losing.size + had.length };
   };
 }
 
