@@ -2,6 +2,7 @@ import { SERVICE_ACCOUNT } from '../api/core.js';
 import { keyOf, type ObjectRef } from '../api/object.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
+import { Recent } from './recent.js';
 
 /** Whose rights a deployment is made with. */
 export interface Actor {
@@ -11,16 +12,15 @@ export interface Actor {
 }
 
 const DEFAULT_ACCOUNT = 'fleet-default';
-/** Long enough for a burst of deployments to share one read. */
-const REMEMBER_MS = 2000;
 
 export class Accounts {
-  private readonly recent = new Map<string, { readonly exists: Promise<boolean>; readonly until: number }>();
+  private readonly recent = new Recent<boolean>();
 
   constructor(private readonly client: KubeClient) {}
 
   /** The named account, else `fleet-default` where that exists, else the connection's own rights. */
   async actor(namespace: string, account: string | undefined): Promise<Actor> {
+    if (!namespace && !account) return { client: this.client };
     const name = account || DEFAULT_ACCOUNT;
     const exists = await this.exists({ namespace, name }).catch((error: unknown) => {
       // A credential that may not even look is already a narrow one.
@@ -41,10 +41,8 @@ export class Accounts {
   }
 
   private exists(account: ObjectRef): Promise<boolean> {
-    const known = this.recent.get(keyOf(account));
-    if (known && known.until > Date.now()) return known.exists;
-    const exists = this.client.get(SERVICE_ACCOUNT, account, { metadataOnly: true }).then(Boolean);
-    this.recent.set(keyOf(account), { exists, until: Date.now() + REMEMBER_MS });
-    return exists;
+    return this.recent.get(keyOf(account), () =>
+      this.client.get(SERVICE_ACCOUNT, account, { metadataOnly: true }).then(Boolean),
+    );
   }
 }

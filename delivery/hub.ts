@@ -1,4 +1,5 @@
 import type { BundleDeployment } from '../api/bundle-deployment.js';
+import type { BundleResource } from '../api/bundle.js';
 import type { ObjectRef } from '../api/object.js';
 import type { KubeClient } from '../kube/client.js';
 
@@ -16,6 +17,8 @@ export interface Placement {
 export interface Hub {
   /** Gets BundleDeployments, Contents, Secrets and ConfigMaps by name, and patches BundleDeployment status. */
   readonly client: KubeClient;
+  /** Stands in for the Content, where there is no hub to hold it. */
+  readonly resources?: readonly BundleResource[];
   /** From a synced cache that `client`'s writes enter at once. */
   deployment(ref: ObjectRef): BundleDeployment | undefined;
   deploymentsIn(namespace: string): readonly BundleDeployment[];

@@ -21,7 +21,8 @@ const contents = new RenderCache<BundleResource[]>(64 * 2 ** 20);
 /** The hub writes a new BundleDeployment just before its Secret. A short wait here saves a status write and a retry. */
 const PAUSES_MS = [10, 30, 100, 300];
 
-export function resourcesFor({ hub, deployment: { spec } }: Pass): Promise<BundleResource[]> {
+export async function resourcesFor({ hub, deployment: { spec } }: Pass): Promise<readonly BundleResource[]> {
+  if (hub.resources) return hub.resources;
   const name = contentNameOf(spec?.deploymentID);
   if (!name || spec?.ociContents) {
     const feature = name ? 'contents stored in an OCI registry' : 'a chart that the cluster downloads itself';

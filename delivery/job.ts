@@ -1,4 +1,5 @@
 import type { BundleDeployment } from '../api/bundle-deployment.js';
+import { keyOf } from '../api/object.js';
 import type { DeploymentOptions } from '../api/options.js';
 import { releaseOf } from '../bundles/render/release.js';
 import type { Actor } from './accounts.js';
@@ -31,6 +32,9 @@ export async function jobFor(pass: Pass): Promise<Job> {
   const actor = await pass.site.accounts.actor(pass.placement.agentNamespace, options.serviceAccount);
   return { ...pass, options, actor, release: wantedRelease(pass.deployment) };
 }
+
+export const releaseText = (release: ReleaseRef & { version: number }): string =>
+  `${keyOf(release)}:${release.version}`;
 
 /** The release and revision that `status.release` names. */
 export function recordedRelease({ status }: BundleDeployment): (ReleaseRef & { version: number }) | undefined {

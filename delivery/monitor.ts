@@ -2,14 +2,16 @@ import type { BundleDeployment } from '../api/bundle-deployment.js';
 import type { Manifest } from '../api/object.js';
 import type { DeploymentOptions } from '../api/options.js';
 import { ApiError, hasCode } from '../kube/errors.js';
-import { isPrunable } from './deploy/plan.js';
+
 import { driftDespite, ignoresFor, scaledBy, withAutoscaling, type Ignores } from './drift/ignores.js';
 import { patchText } from './drift/patch-text.js';
-import { hasFinished, isExpiring } from './health/expiry.js';
+import { isExpiring, reportedState, stateOf, type JobState } from './health/expiry.js';
 import { whyNotReady } from './health/readiness.js';
 import type { Finding } from './health/report.js';
+import { failing } from './health/verdict.js';
 import { belongsTo, objectKey, setHashOf } from './objects/identity.js';
 import { intentOf } from './objects/intent.js';
+import { isRemovable } from './objects/remove.js';
 import { placesOf, slotsOf, type Place, type Slot } from './objects/slots.js';
 import { forEachPlace } from './objects/stages.js';
 import type { Release } from './release/store.js';
@@ -22,15 +24,15 @@ export class Monitor {
   lost = false;
   private readonly findings = new Map<string, Finding>();
   private readonly autoscalers = new Map<string, Manifest>();
-  /** Expiring Jobs that went before they had finished. */
-  private readonly cutShort = new Set<string>();
+  /** Jobs as they were last seen, which says how one ended once it is gone. */
+  private readonly jobs = new Map<string, JobState>();
   /** Leftovers that we have deleted, until the watch says so too. */
   private readonly pruned = new Set<string>();
   private judgedBy = '';
   private changes = 0;
 
   private constructor(
-    readonly site: Site,
+    private readonly site: Site,
     readonly release: Release,
     readonly slots: readonly Slot[],
     readonly leftovers: readonly Place[],
@@ -48,8 +50,7 @@ export class Monitor {
       this.changes++;
       this.findings.delete(key);
       this.pruned.delete(key);
-      if (previous?.kind === 'Job' && !hasFinished(previous)) this.cutShort.add(key);
-      else this.cutShort.delete(key);
+      if (previous?.kind === 'Job') this.jobs.set(key, stateOf(previous));
       onChange();
     });
     this.close = () => {
@@ -80,13 +81,13 @@ export class Monitor {
     const read = new Map<Slot, Manifest | undefined>();
     const before = this.changes;
     await forEachPlace(unseen, async (slot) => read.set(slot, await this.site.live.read(slot, signal)));
-    const reported = new Set(deployment.status?.modifiedStatus?.map(({ kind, name }) => `${kind}/${name}`));
+
     const findings = this.slots.map((slot) => {
       const known = this.findings.get(slot.key);
       const cached = this.site.live.cached(slot);
       if (known || (!cached && !read.has(slot))) return known;
-      const unfinished = this.cutShort.has(slot.key) || reported.has(`${slot.kind}/${slot.name}`);
-      const finding = this.judge(slot, cached ?? read.get(slot), options, unfinished);
+
+      const finding = this.judge(slot, cached ?? read.get(slot), deployment);
       // An event during the reads may have overtaken this one.
       if (cached || before === this.changes) this.findings.set(slot.key, finding);
       return finding;
@@ -102,7 +103,9 @@ export class Monitor {
 
   /** The objects of earlier revisions that are still to be pruned. */
   extras(): Place[] {
-    return this.leftovers.filter((place) => !this.pruned.has(place.key) && isPrunable(this, place));
+    return this.leftovers.filter(
+      (place) => !this.pruned.has(place.key) && isRemovable(this.release, this.site.live.cached(place)),
+    );
   }
 
   notePruned(places: readonly Place[]): void {
@@ -120,16 +123,19 @@ export class Monitor {
     return live ? withAutoscaling(ignores, live, this.autoscalers.get(slot.key)) : ignores;
   }
 
-  private judge(slot: Slot, live: Manifest | undefined, options: DeploymentOptions, unfinished: boolean): Finding {
+  private judge(slot: Slot, live: Manifest | undefined, { spec, status }: BundleDeployment): Finding {
+    const options = spec?.options ?? {};
     const ignores = this.ignoresOf(slot, live, options);
     if (!live || !belongsTo(this.release, live, slot.object)) {
-      const expected = ignores.all || (!live && isExpiring(slot.object) && !unfinished);
+      const ended = !live && isExpiring(slot.object) && (this.jobs.get(slot.key) ?? reportedState(slot, status));
+      if (ended === 'Failed') return { place: slot, unready: failing('It failed, and was then removed') };
+      const expected = ignores.all || ended === 'Complete';
       return { place: slot, modified: expected ? undefined : { missing: true, exist: live && true } };
     }
     const drift = driftDespite(ignores, intentOf(slot.object, slot, this.release), live);
     // Values from a Secret may have been rendered into any field.
     const secret = slot.kind === 'Secret' || Boolean(options.helm?.valuesFrom?.some((source) => source.secretKeyRef));
-    const expiring = isExpiring(slot.object) && live.metadata.deletionTimestamp;
+    const expiring = isExpiring(slot.object) && stateOf(live) === 'Complete';
     const unready = expiring ? undefined : whyNotReady(live, options.ignore?.conditions);
     return { place: slot, live, unready, modified: drift && { patch: patchText(drift, secret) } };
   }

@@ -13,7 +13,7 @@ const readNamespace = ({ site, release, signal }: Job) =>
 
 /** Checks the release's namespace against the options, and creates it if they allow. */
 export async function prepareNamespace(job: Job): Promise<void> {
-  const { site, actor, options, deployment, signal } = job;
+  const { site, options } = job;
   const name = job.release.namespace;
   const selector = options.allowedTargetNamespaceSelector;
   if (selector) {
@@ -30,6 +30,12 @@ export async function prepareNamespace(job: Job): Promise<void> {
     if (exists) return;
     throw new Error(`namespace ${name} does not exist and createNamespace is false; create it on the cluster`);
   }
+  await site.namespaces.get(`${name} ${job.actor.user}`, () => createNamespace(job));
+}
+
+async function createNamespace(job: Job): Promise<void> {
+  const { actor, deployment, signal } = job;
+  const name = job.release.namespace;
   const metadata = { name, labels: { name }, annotations: { [CREATED_BY]: deployment.metadata.name } };
   try {
     await actor.client.create(NAMESPACE, { metadata }, { metadataOnly: true, signal });
@@ -65,14 +71,17 @@ export async function restoreNamespaceLabels(job: Job): Promise<void> {
   if (live && (lacks(labels, live.labels) || lacks(annotations, live.annotations))) await labelNamespace(job, true);
 }
 
+export function isNamespaceInUse({ hub, deployment }: Job, namespace: string): boolean {
+  return liveBeside(hub, deployment).some((other) => wantedRelease(other).namespace === namespace);
+}
+
 /** Deletes the namespace if we created it and no other release lives in it or is on its way there. */
 export async function deleteNamespace(job: Job): Promise<void> {
-  const { site, hub, actor, deployment, release, signal } = job;
+  const { site, actor, release, signal } = job;
   const { namespace } = release;
   const metadata = (await readNamespace(job))?.metadata;
   if (!metadata?.annotations?.[CREATED_BY] || metadata.deletionTimestamp) return;
-  const users = liveBeside(hub, deployment);
-  if (users.some((other) => wantedRelease(other).namespace === namespace)) return;
+  if (isNamespaceInUse(job, namespace)) return;
   const scope = { namespace, labelSelector: 'owner=helm', metadataOnly: true, signal };
   if ((await site.client.list(SECRET, scope)).length > 0) return;
   await actor.client.delete(NAMESPACE, metadata, { uid: metadata.uid, signal });

@@ -92,8 +92,7 @@ export async function assertMayTake(job: Job, slot: Slot, live: Manifest): Promi
   if (belongsTo(job.release, live, slot.object) || job.options.helm?.takeOwnership) return;
   const what = describeObject(slot);
   const holder = releaseHolding(live);
-  if (!holder && slot.kind === 'Namespace' && live.metadata.annotations?.[CREATED_BY] === job.deployment.metadata.name)
-    return;
+  if (!holder && slot.kind === 'Namespace' && live.metadata.annotations?.[CREATED_BY]) return;
 
   const newest = holder && (await newestOf(job, holder));
   // An object that a bundle left behind on purpose has outlived its record.

@@ -5,6 +5,7 @@ import type { Discovery } from '../kube/discovery.js';
 import { Accounts } from './accounts.js';
 import type { ReleaseRef } from './objects/identity.js';
 import { LiveObjects } from './objects/live.js';
+import { Recent } from './recent.js';
 import { Releases } from './release/store.js';
 
 export interface ClusterConnection {
@@ -16,7 +17,7 @@ export interface SiteOptions {
   readonly signal: AbortSignal;
   readonly log: Log;
   /** A watch began to fail, or with undefined, works again. */
-  readonly onWatchHealth: (error: unknown) => void;
+  readonly onWatchHealth?: (error: unknown) => void;
 }
 
 /** One cluster, and what is cached about it. Its watches run until `signal`. */
@@ -26,6 +27,8 @@ export class Site implements ClusterConnection {
   readonly live: LiveObjects;
   readonly releases: Releases;
   readonly accounts: Accounts;
+  /** Requests to create a namespace. */
+  readonly namespaces = new Recent<void>();
   private readonly turns = new Map<string, Promise<unknown>>();
 
   constructor({ client, discovery }: ClusterConnection, { signal, log, onWatchHealth }: SiteOptions) {

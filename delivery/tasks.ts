@@ -1,8 +1,7 @@
-import { keyOf } from '../api/object.js';
 import { passDeletionGate } from './deletion-gate.js';
 import { deploy } from './deploy/deploy.js';
 import { correctDrift } from './drift/correct.js';
-import { recordedRelease, type Pass } from './job.js';
+import { recordedRelease, releaseText, type Pass } from './job.js';
 import { correctionOf, type Ledger, type Task } from './ledger.js';
 import { Monitor } from './monitor.js';
 import { restoreNamespaceLabels } from './namespace.js';
@@ -43,7 +42,7 @@ async function load(errand: Errand): Promise<void> {
   ledger.recordMissing = !found?.release;
   if (!found?.release) return ledger.follow(undefined);
   const monitor = await watch(errand, found.release);
-  ledger.completion = { ...ledger.completion, release: `${keyOf(found.release)}:${found.release.version}` };
+  ledger.completion = { ...ledger.completion, release: releaseText(found.release) };
   ledger.unsettled ||= found.interrupted;
   if (!ledger.unsettled && !found.overtaken) noteApplied(ledger, monitor);
 }
@@ -53,6 +52,8 @@ async function apply(errand: Errand): Promise<void> {
   const { deploymentID, options, downstreamResourcesGeneration } = deployment.spec ?? {};
   const syncGeneration = options?.forceSyncGeneration ?? 0;
   if (syncGeneration !== (ledger.completion.syncGeneration ?? 0)) ledger.applied.clear();
+  // A Job that failed and expired gets another run.
+  for (const { place, live, unready } of ledger.findings) if (unready && !live) ledger.applied.delete(place.key);
   ledger.unsettled = true;
   ledger.attempted = deploymentID;
   const { release, byHelm } = await deploy(errand, ledger.applied);
@@ -61,7 +62,7 @@ async function apply(errand: Errand): Promise<void> {
   noteApplied(ledger, monitor);
   ledger.completion = {
     appliedDeploymentID: deploymentID,
-    release: `${keyOf(release)}:${release.version}`,
+    release: releaseText(release),
     syncGeneration,
     downstreamResourcesGeneration,
   };

@@ -2,7 +2,7 @@ import { InputError } from '../../api/errors.js';
 import type { Manifest } from '../../api/object.js';
 import type { Values } from '../../planning/values.js';
 import { copyIds, writeCopies } from '../copies.js';
-import type { Job } from '../job.js';
+import { releaseText, type Job } from '../job.js';
 import { labelNamespace } from '../namespace.js';
 import { describeObject, isKept, type ObjectId } from '../objects/identity.js';
 import { isRemovable } from '../objects/remove.js';
@@ -20,12 +20,6 @@ export interface Plan {
   readonly nextVersion: number;
 }
 
-/** Deleting the release's own namespace would take the release with it. */
-export function isPrunable(job: Pick<Job, 'site' | 'release'>, place: Place | Slot): boolean {
-  if (place.kind === 'Namespace' && place.name === job.release.namespace) return false;
-  return isRemovable(job.release, job.site.live.cached(place));
-}
-
 /** The objects of `releases` that are still ours to prune, apart from those in `wanted`. */
 export async function leftoversOf(
   job: Job,
@@ -36,12 +30,20 @@ export async function leftoversOf(
   const dropped = (await inventoryOf(job.site, releases)).filter(({ key }) => !keys.has(key));
   await job.site.live.open(dropped);
   // What a manifest lists may be too new for the cache, so only older leftovers are dropped for being absent.
-  return dropped.filter((place) => ('object' in place ? !isKept(place.object) : isPrunable(job, place))).map(idOf);
+  return dropped
+    .filter((place) =>
+      'object' in place ? !isKept(place.object) : isRemovable(job.release, job.site.live.cached(place)),
+    )
+    .map(idOf);
 }
 
 /** The copies that a new record must list: the wanted ones, and earlier ones that are not known to be gone. */
 export function copiesToRecord({ deployment }: Job, { active }: Plan): ObjectId[] {
-  return distinct([...active.flatMap(({ copies }) => copies), ...copyIds(deployment)]);
+  // A deployment that ran to the end has removed the copies that it no longer wanted.
+  const earlier = active.flatMap((release) =>
+    release.copies.filter(({ stale }) => !stale || releaseText(release) !== deployment.status?.release),
+  );
+  return distinct([...earlier.map((id) => ({ ...id, stale: true })), ...copyIds(deployment)]);
 }
 
 export function assertWithinNamespace({ options }: Job, slots: readonly Slot[]): void {

@@ -102,7 +102,7 @@ export class Connections {
   private async load(entry: Entry, isLatest: () => boolean): Promise<void> {
     const { secrets, allowedExecCommands, timing, onChange, onLinkLost } = this.options;
     try {
-      const text = await readKubeconfig(secrets, entry.cluster);
+      const { text } = await readKubeconfig(secrets, entry.cluster);
       const digest = sha256(text);
       if (digest === entry.digest) return;
       const source = `Secret ${keyOf(kubeconfigSecretOf(entry.cluster))}`;

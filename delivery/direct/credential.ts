@@ -12,8 +12,11 @@ export function kubeconfigSecretOf({ metadata, spec }: Cluster): ObjectRef {
   return { namespace: spec?.kubeConfigSecretNamespace || metadata.namespace, name: spec?.kubeConfigSecret ?? '' };
 }
 
-/** The text of a Cluster's kubeconfig, not yet checked. An `InputError` says why there is none; a failed read throws another. */
-export async function readKubeconfig(secrets: NamedObjects<Secret>, cluster: Cluster): Promise<string> {
+/** A Cluster's kubeconfig, not yet checked, and its Secret. An `InputError` says why there is none; a failed read throws another. */
+export async function readKubeconfig(
+  secrets: NamedObjects<Secret>,
+  cluster: Cluster,
+): Promise<{ text: string; secret: Secret }> {
   const ref = kubeconfigSecretOf(cluster);
   const { namespace = '' } = cluster.metadata;
   if (!ref.name)
@@ -31,5 +34,5 @@ export async function readKubeconfig(secrets: NamedObjects<Secret>, cluster: Clu
     throw new InputError(`Secret ${keyOf(ref)} does not exist; create it with a kubeconfig under the key "${key}"`);
   const text = secretText(secret, key);
   if (!text) throw new InputError(`Secret ${keyOf(ref)} has no key "${key}"; put the kubeconfig there`);
-  return text;
+  return { text, secret };
 }

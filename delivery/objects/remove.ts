@@ -2,7 +2,8 @@ import type { Manifest } from '../../api/object.js';
 import { inInstallOrder } from '../../bundles/render/order.js';
 import { isConflict } from '../../kube/errors.js';
 import type { Job } from '../job.js';
-import { belongsTo, isKept, type ReleaseRef } from './identity.js';
+import { isNamespaceInUse } from '../namespace.js';
+import { belongsTo, groupKindOf, isKept, type ReleaseRef } from './identity.js';
 import type { Place, Slot } from './slots.js';
 import { forEachPlace, stagesOf } from './stages.js';
 
@@ -13,9 +14,12 @@ export function isRemovable(release: ReleaseRef, live: Manifest | undefined, des
 }
 
 /** The preconditions make the server confirm the very state in which the object was found to be ours. */
-async function removeObject({ site, actor, release, signal }: Job, place: Place | Slot): Promise<void> {
+async function removeObject(job: Job, place: Place | Slot): Promise<void> {
+  const { site, actor, release, signal } = job;
   const desired = 'object' in place ? place.object : undefined;
   if (!place.served || isKept(desired)) return;
+  // Deleting a namespace would take with it the releases that live there.
+  if (groupKindOf(place) === '/Namespace' && isNamespaceInUse(job, place.name)) return;
   let live = site.live.cached(place) ?? (await site.live.read(place, signal));
   for (let attempt = 1; isRemovable(release, live, desired); attempt++) {
     const { uid, resourceVersion } = live.metadata;

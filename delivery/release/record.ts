@@ -16,7 +16,7 @@ export interface ReleaseRecord extends ReleaseRef {
   readonly chart: { readonly metadata: { readonly annotations?: Labels } };
   readonly config?: Readonly<Record<string, unknown>>;
   readonly manifest?: string;
-  readonly hooks?: readonly { readonly events?: readonly string[] }[] | null;
+  readonly hooks?: readonly { readonly events?: readonly string[]; readonly manifest?: string }[] | null;
   readonly apply_method?: string;
 }
 

@@ -24,7 +24,7 @@ export interface Release extends Revision {
   readonly marks: Labels;
   readonly manifest: ReleaseManifest;
   readonly leftovers: readonly ObjectId[];
-  readonly copies: readonly ObjectId[];
+  readonly copies: readonly (ObjectId & { readonly stale?: boolean })[];
   readonly hasDeleteHooks: boolean;
   /** Held only for records that we built, whose bulk is shared between clusters. */
   readonly record?: ReleaseRecord;
