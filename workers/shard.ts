@@ -15,7 +15,7 @@ import { startBundles } from './features/bundles.js';
 import { startClusters } from './features/clusters.js';
 import { startPolicies } from './features/policies.js';
 import { startSchedules } from './features/schedules.js';
-import { startSources } from './features/sources.js';
+import { listenForWebhooks, startSources } from './features/sources.js';
 import { Runs } from './runs.js';
 import type { Settings } from './settings.js';
 import { connectTemporal, createWorker, installRuntime, prepareNamespace } from './temporal.js';
@@ -49,6 +49,7 @@ export async function runShard({ connection, temporal, settings, log, signal }: 
   const hubClient = new KubeClient(connection, { connections: HUB_CONNECTIONS });
   const hub = new Hub({ client: hubClient, shard, systemNamespace, log, signal: stop.signal });
   await hub.sync();
+  await listenForWebhooks(hub, settings);
 
   const lease = await acquireLease(
     leaseClient,

@@ -33,7 +33,7 @@ export function gitRepoAcceptor(hub: Hub, checkouts: CheckoutCache): Accept<GitR
     const { name, namespace = '' } = repo.metadata;
     const spec = tenantsOf(hub).enforce(GIT_REPO, repo, (limits) => admittedGitRepo(limits, repo));
     const pinned = pinnedCommit(spec);
-    const overrides = overridesOf(repo, spec);
+    const overrides = gitRepoOverrides(repo, spec);
     compileTargets({ targets: overrides.targets });
     trustIn({ urlPattern: spec.helmRepoURLRegex });
     const { git, app, charts } = await accessOf(hub, spec, readSecret);
@@ -78,7 +78,7 @@ export function gitRepoAcceptor(hub: Hub, checkouts: CheckoutCache): Accept<GitR
   };
 }
 
-function overridesOf({ metadata }: GitRepo, spec: GitRepoSpec): Overrides {
+export function gitRepoOverrides({ metadata }: GitRepo, spec: GitRepoSpec): Overrides {
   const { targetNamespace, serviceAccount, paused, keepResources, deleteNamespace, correctDrift, forceSyncGeneration } =
     spec;
   const targets = spec.targets?.length ? spec.targets : [DEFAULT_TARGET];

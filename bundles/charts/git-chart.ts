@@ -21,7 +21,7 @@ export function parseGitChart(chart: string): GitChart | undefined {
   const [, address = '', query] = /^(?:git::)?([^?]*)(?:\?(.*))?$/s.exec(chart) ?? [];
   const hosted = /^((?:github\.com|gitlab\.com|bitbucket\.org)\/[^/]+\/[^/]+?)(?:\.git)?(?:\/+(.*))?$/.exec(address);
   if (!hosted && !/^(git::|ssh:\/\/|git:\/\/|[\w.-]+@[\w.-]+:)/.test(chart)) return undefined;
-  const [url = '', folder = ''] = hosted && !/[^:]\/\//.test(address) ? [hosted[1], hosted[2]] : address.split(/(?<!:)\/\//);
+  const [url = '', folder = ''] = hosted && !/[^:]\/\//.test(address) ? [hosted[1], hosted[2]] : address.split(/(?<![:/])\/\//);
   // Base64 holds the + that a query would read as a space.
   const settings = new URLSearchParams(query?.replaceAll('+', '%2B'));
   const key = settings.get('sshkey');

@@ -28,12 +28,14 @@ export async function checkBundle(scanned: ScannedBundle, trial: Trial, keyOf = 
     const options = mergeOptions(spec, target);
     if (!target.doNotDeploy && !variants.has(keyOf(options))) variants.set(keyOf(options), { options, target });
   }
-  variants.delete(keyOf(base));
+  const usesBase = variants.delete(keyOf(base)) || variants.size === 0;
+  const bare = usesBase ? [{ options: base, target: undefined }] : [];
 
   const warnings = new Set<string>();
-  for (const { options, target } of [...variants.values(), { options: base, target: undefined }]) {
+  for (const { options, target } of [...variants.values(), ...bare]) {
     try {
-      for (const warning of await trial(scanned, options, target)) warnings.add(located(scanned, warning));
+      const found = await trial(scanned, options, target);
+      if (target || variants.size === 0) for (const warning of found) warnings.add(located(scanned, warning));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const message = located(scanned, error.message);

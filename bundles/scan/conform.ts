@@ -45,8 +45,8 @@ export function readConforming<T>(
   throw new InputError(`${placeOf(issue.path)}: ${fieldName(issue.path) || 'the file'}${cause}`);
 }
 
-function conform(wrapped: z.core.$ZodType, value: unknown, path: Path, placeOf: PlaceOf, warn: Warn): unknown {
-  const schema = wrapped instanceof z.ZodOptional ? wrapped.unwrap() : wrapped;
+function conform(schema: z.core.$ZodType, value: unknown, path: Path, placeOf: PlaceOf, warn: Warn): unknown {
+  if (schema instanceof z.ZodOptional) return conform(schema.unwrap(), value, path, placeOf, warn);
   const inner = (type: z.core.$ZodType, item: unknown, key: PropertyKey) =>
     conform(type, item, [...path, key], placeOf, warn);
 
@@ -69,9 +69,16 @@ function conform(wrapped: z.core.$ZodType, value: unknown, path: Path, placeOf: 
       : fields.find((name) => name.toLowerCase() === key.toLowerCase());
     if (!field) {
       const within = path.length > 0 ? ` in ${fieldName(path)}` : '';
-      warn(
-        `${placeOf([...path, key])}: unknown key "${key}"${within} is ignored. The nearest key is "${closest(key, fields)}"`,
-      );
+      const unknown = `${placeOf([...path, key])}: unknown key "${key}"${within}`;
+      if (
+        fields.includes('matchLabels') &&
+        !Object.keys(value).some((other) => /^match(labels|expressions)$/i.test(other))
+      ) {
+        throw new InputError(
+          `${unknown} leaves the selector empty, which matches everything. Put labels under matchLabels`,
+        );
+      }
+      warn(`${unknown} is ignored. The nearest key is "${closest(key, fields)}"`);
     } else if (item !== null) {
       result[field] = inner(schema.shape[field] as z.core.$ZodType, item, key);
     }

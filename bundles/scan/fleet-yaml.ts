@@ -21,6 +21,12 @@ export const fleetYamlSchema = optionalFields({
 });
 export type FleetYaml = z.infer<typeof fleetYamlSchema>;
 
+/** What `schemas/fleet.schema.json` holds, for editors. */
+export const fleetJsonSchema = (): object => ({
+  title: 'fleet.yaml',
+  ...z.toJSONSchema(fleetYamlSchema, { target: 'draft-7' }),
+});
+
 export function readFleetYaml(source: string, file: string, warn: Warn): { value: FleetYaml; placeOf: PlaceOf } {
   const { value, placeOf } = readConforming(fleetYamlSchema, source, file, warn);
   const { imageScans, ...rest } = value;

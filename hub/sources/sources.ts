@@ -45,12 +45,19 @@ export class Sources<T extends Source = Source> {
   }
 }
 
+const gitReposByHub = new WeakMap<Hub, Sources<GitRepo>>();
+
+/** One for each hub, because a standby's webhook listener needs it before the workflows do. */
 export function gitRepos(hub: Hub): Sources<GitRepo> {
-  return new Sources(hub, GIT_REPO, {
-    label: LABEL.repoName,
-    finalizer: FINALIZER.gitRepo,
-    pollCondition: SOURCE_CONDITION.gitPolling,
-  });
+  const repos =
+    gitReposByHub.get(hub) ??
+    new Sources(hub, GIT_REPO, {
+      label: LABEL.repoName,
+      finalizer: FINALIZER.gitRepo,
+      pollCondition: SOURCE_CONDITION.gitPolling,
+    });
+  gitReposByHub.set(hub, repos);
+  return repos;
 }
 
 export function helmOps(hub: Hub): Sources<HelmOp> {

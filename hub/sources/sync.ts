@@ -5,6 +5,7 @@ import type { Accepted, Source } from './source.js';
 import type { Sources } from './sources.js';
 import type { Status } from './status.js';
 import { writeBundles } from './write-bundles.js';
+import { whileWriting } from './writing.js';
 
 const MAX_WARNINGS = 20;
 const MAX_WARNING_LENGTH = 500;
@@ -33,7 +34,8 @@ export async function sync<T extends Source>(
   const before = new Map(sources.bundlesOf(metadata).map((bundle) => [bundle.metadata.name, bundle]));
   const isCurrent = (name: string, from: string) => isBuiltFrom(before.get(name), from, secrets);
   const { names, changed, misses = [], warnings, fields } = await accepted.build(head, { isCurrent, signal });
-  await writeBundles(hub.client, changed.map(stamped), signal);
+  const bundles = changed.map(stamped);
+  await whileWriting(hub, metadata, bundles, () => writeBundles(hub.client, bundles, signal));
   hub.log.info(
     { kind: sources.kind.kind, source: keyOf(metadata), ...fields, bundles: names.length, changed: changed.length },
     'synced',

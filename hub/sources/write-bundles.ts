@@ -63,12 +63,7 @@ async function plan(client: KubeClient, bundle: Bundle, signal?: AbortSignal): P
   const live = await client.get(BUNDLE, bundle.metadata, { signal });
   if (live?.metadata.deletionTimestamp)
     throw new Error(`${title} is still being deleted, and can be written once it is gone`);
-  if (live && makerOf(live) !== makerOf(wanted)) {
-    const holder = makerOf(live) ? `belongs to ${makerOf(live)}` : 'was applied by hand';
-    throw new Error(
-      `name clash: ${title} already exists and ${holder}. Rename one of the two, or delete the other first`,
-    );
-  }
+  if (live) assertSameMaker(live, wanted);
   const secret = data || live?.spec?.valuesHash ? await client.get(SECRET, bundle.metadata, { signal }) : undefined;
   const isOurs = secret?.type === SECRET_TYPE.bundleValues;
   if (data && secret && !isOurs) {
@@ -77,6 +72,14 @@ async function plan(client: KubeClient, bundle: Bundle, signal?: AbortSignal): P
     );
   }
   return { wanted, data, live, secret: isOurs ? secret : undefined };
+}
+
+export function assertSameMaker(live: Bundle, wanted: Bundle): void {
+  if (makerOf(live) === makerOf(wanted)) return;
+  const holder = makerOf(live) ? `belongs to ${makerOf(live)}` : 'was applied by hand';
+  throw new Error(
+    `name clash: Bundle ${keyOf(live.metadata)} already exists and ${holder}. Rename one of the two, or delete the other first`,
+  );
 }
 
 /** The Secret goes first, so that the Bundle never names values that are not there. */
@@ -102,7 +105,8 @@ async function write(client: KubeClient, { wanted, data, live, secret }: Plan, s
   return { bundle, change: !live ? 'created' : isSame ? 'unchanged' : 'updated' };
 }
 
-function merged(current: Bundle, wanted: Bundle): Bundle {
+/** The live Bundle as a write of `wanted` would leave it. */
+export function merged(current: Bundle, wanted: Bundle): Bundle {
   const isHeld = current.spec?.paused && current.metadata.annotations?.[ANNOTATION.pausedBy] !== undefined;
   const spec = isHeld ? { ...wanted.spec, paused: true } : wanted.spec;
   const commit = current.metadata.labels?.[LABEL.commit];

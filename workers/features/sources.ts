@@ -6,6 +6,7 @@ import { KNOWN_HOSTS_CONFIG_MAP } from '../../activities/sources/secrets.js';
 import type { GitRepo } from '../../api/git-repo.js';
 import { keyOf } from '../../api/object.js';
 import { CheckoutCache } from '../../bundles/git/cache.js';
+import type { Hub } from '../../hub/hub.js';
 import { reportImageScans } from '../../hub/sources/image-scans.js';
 import { SourcePass } from '../../hub/sources/pass.js';
 import { routeToSources } from '../../hub/sources/router.js';
@@ -15,12 +16,21 @@ import { serveWebhooks } from '../../hub/sources/webhook.js';
 import { tenantsOf } from '../../hub/tenants.js';
 import { sameJson } from '../../kube/update.js';
 import type { StartFeature } from '../feature.js';
+import type { Settings } from '../settings.js';
 
 function newApproval({ status: next }: GitRepo, { status: previous }: GitRepo): string | undefined {
   return next?.removalApproval && !sameJson(next.removalApproval, previous?.removalApproval) ? 'approved' : undefined;
 }
 
-/** GitRepos and HelmOps: their workflows, polling, webhooks and roll-ups. */
+/** A webhook only leaves a note in the hub, so a standby can take one as well as the Lease's holder. */
+export async function listenForWebhooks(hub: Hub, { webhookPort, bindAddress }: Settings): Promise<void> {
+  if (!webhookPort) return;
+  const repos = gitRepos(hub);
+  await hub.sync();
+  await serveWebhooks(repos, webhookPort, bindAddress);
+}
+
+/** GitRepos and HelmOps: their workflows, polling and roll-ups. */
 export const startSources: StartFeature = async ({ hub, runs, settings }) => {
   const [repos, ops] = [gitRepos(hub), helmOps(hub)];
   reportImageScans(hub);
@@ -47,6 +57,8 @@ export const startSources: StartFeature = async ({ hub, runs, settings }) => {
   tenantsOf(hub).onVerdictChange(ops.cache, admittedHelmOp, (op) => wakeOp(op, 'tenant limits changed'));
   startRollUps(ops);
 
-  if (settings.webhookPort) await serveWebhooks(repos, settings.webhookPort, settings.bindAddress);
-  return { activities: createSourceActivities(repoPass, opPass) };
+  return {
+    activities: createSourceActivities(repoPass, opPass),
+    polledAt: (kind: string, key: string) => (kind === 'GitRepo' ? repoPass : opPass).poller.lookedAt(key),
+  };
 };
