@@ -1,10 +1,11 @@
+import { standsFor } from '../../api/adoption.js';
 import type { BundleDeployment } from '../../api/bundle-deployment.js';
 import type { Bundle } from '../../api/bundle.js';
 import { findCondition } from '../../api/conditions.js';
 import { CONDITION } from '../../api/keys.js';
 import { keyOf } from '../../api/object.js';
 import { isOffline } from '../../planning/delivery-mode.js';
-import type { Placement, Revision } from '../../planning/revision.js';
+import type { Desired, Placement, Revision } from '../../planning/revision.js';
 import { bundleOf, type Hub } from '../hub.js';
 import { byClusterName, type Member } from '../members.js';
 import { copyProblem } from './copies.js';
@@ -52,7 +53,7 @@ function describe(
   const rival = found && bundleOf(found);
   const clash = rival && rival.namespace !== bundle.metadata.namespace;
   const deployment = clash ? undefined : found;
-  const desired = placement.kind === 'selected' ? placement : undefined;
+  const desired = placement.kind === 'selected' ? underLiveID(placement, deployment) : undefined;
   const cluster = hub.clusters.get(facts.key);
   const offline = !!cluster && isOffline(cluster, deployment, now, hub.config.checkinIntervalMs);
   const window = windowOf(member);
@@ -92,6 +93,12 @@ function describe(
     settling: !!settling,
     writeError: waiting?.message,
   };
+}
+
+/** What Fleet deployed under an ID of its own keeps that ID, since a new one would deploy it again. */
+function underLiveID(desired: Desired, deployment: BundleDeployment | undefined): Desired {
+  const id = deployment?.spec?.deploymentID;
+  return id && id !== desired.id && standsFor(deployment, desired.id) ? { ...desired, id } : desired;
 }
 
 function readySince({ status }: BundleDeployment): number | undefined {

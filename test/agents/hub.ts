@@ -1,0 +1,73 @@
+import { readBootstrap } from '../../api/agent.js';
+import { CONFIG_MAP, EVENT, SECRET, secretText } from '../../api/core.js';
+import { credentialSecretName, DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
+import { defineKind } from '../../api/object.js';
+import { CLUSTER_REGISTRATION, REGISTRATION_TOKEN } from '../../api/registration.js';
+import { clientOf } from '../../sandbox/client.js';
+import { eventually, type Sandbox } from '../support/sandbox.js';
+import type { Workspace } from '../support/workspace.js';
+
+export const DEPLOYMENT = defineKind<any>('apps/v1', 'Deployment', 'deployments');
+export const CONFIG = { namespace: DEFAULT_SYSTEM_NAMESPACE, name: 'fleet-controller' };
+
+export async function configure(sandbox: Sandbox, settings: object = {}) {
+  const { url, ca, client } = sandbox.hub;
+  const config = JSON.stringify({ apiServerURL: url, apiServerCA: btoa(ca), agentTLSMode: 'strict', ...settings });
+  await sandbox.addNamespace(CONFIG.namespace);
+  await client.apply(CONFIG_MAP, { metadata: CONFIG, data: { config } }, { fieldManager: 'test', force: true });
+}
+
+export function bearing(sandbox: Sandbox, token: string) {
+  const client = clientOf({ ...sandbox.hub, token });
+  sandbox.onStop(() => client.close());
+  return client;
+}
+
+export const codeOf = (request: Promise<unknown>) =>
+  request.then(
+    () => 200,
+    (error) => error.code,
+  );
+
+export async function tokenValues(workspace: Workspace, name: string) {
+  return readBootstrap(await eventually(async () => (await workspace.get(SECRET, name)) ?? false));
+}
+
+export async function newToken(workspace: Workspace, name: string, spec: object = {}) {
+  await workspace.put(REGISTRATION_TOKEN, name, { spec });
+  return tokenValues(workspace, name);
+}
+
+/** Plays an agent's half of the protocol, with the token's own rights. */
+export async function ask(workspace: Workspace, values, spec: object, tokenName = values.tokenName) {
+  const client = bearing(workspace.sandbox, values.token);
+  const full: any = { clientRandom: crypto.randomUUID(), ...spec };
+  const metadata: any = {
+    namespace: workspace.namespace,
+    generateName: 'request-',
+    labels: { 'fleet.cattle.io/registration-token': tokenName },
+  };
+  const request = await eventually(() => client.create(CLUSTER_REGISTRATION, { metadata, spec: full }));
+  const ref = {
+    namespace: values.systemRegistrationNamespace,
+    name: credentialSecretName(full.clientID, full.clientRandom),
+  };
+  return {
+    name: request.metadata.name,
+    ref,
+    async granted() {
+      const secret = await eventually(async () => (await client.get(SECRET, ref)) ?? false);
+      const [token, namespace, cluster] = ['token', 'deploymentNamespace', 'clusterName'].map((key) =>
+        secretText(secret as any, key),
+      );
+      return { client: bearing(workspace.sandbox, token), namespace, cluster };
+    },
+    async refused(): Promise<string> {
+      const fieldSelector = `involvedObject.uid=${request.metadata.uid}`;
+      await eventually(async () => !(await workspace.get(CLUSTER_REGISTRATION, request.metadata.name)));
+      expect(await workspace.client.get(SECRET, ref)).toBeUndefined();
+      return (await workspace.client.list(EVENT, { namespace: workspace.namespace, fieldSelector }))[0]
+        .message as string;
+    },
+  };
+}
