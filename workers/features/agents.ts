@@ -1,5 +1,5 @@
 import { keyOf } from '../../api/object.js';
-import { kubeconfigSecretOf, readKubeconfig } from '../../delivery/direct/credential.js';
+import { readKubeconfig } from '../../delivery/direct/credential.js';
 import { startAgentManager } from '../../hub/agents/manager.js';
 import { startLeftovers } from '../../hub/registration/leftovers.js';
 import { Registry } from '../../hub/registration/registry.js';
@@ -17,12 +17,8 @@ export const startAgents: StartFeature = async ({ hub, settings }) => {
   startTokens(hub, registry);
   startRequests(hub, registry);
   startAgentManager(hub, registry, async (cluster) => {
-    const ref = kubeconfigSecretOf(cluster);
-    const kubeconfig = await readKubeconfig(hub.secrets, cluster);
-    return {
-      connection: await tenantConnection(kubeconfig, `Secret ${keyOf(ref)}`, settings.allowExec),
-      secret: (await hub.secrets.get(ref)) ?? { metadata: ref },
-    };
+    const { text, secret } = await readKubeconfig(hub.secrets, cluster);
+    return { secret, connection: await tenantConnection(text, `Secret ${keyOf(secret.metadata)}`, settings.allowExec) };
   });
   return {};
 };
