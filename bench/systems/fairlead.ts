@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
 import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
-import { packagePath, VERSION } from '../../api/package.js';
+import { VERSION } from '../../api/package.js';
 import { CLI_PATH } from '../../sandbox/fairlead.js';
 import type { System } from './system.js';
 
@@ -16,8 +15,6 @@ export const fairlead: System = {
 
 export const fairleadWithAgents: System = {
   ...fairlead,
-  unavailable: () =>
-    existsSync(packagePath('dist', 'cli', 'commands', 'agent.js')) ? undefined : 'this build has no agent command',
   startAgent: ({ sandbox }, { server }) =>
     sandbox.spawn(['agent'], { env: { KUBECONFIG: server.kubeconfigPath, NAMESPACE: DEFAULT_SYSTEM_NAMESPACE } }),
 };
