@@ -16,6 +16,7 @@ import type { ProcessOptions } from './process.js';
 import { scratchFolder } from './scratch.js';
 import { startEmbeddedTemporal, type EmbeddedTemporal } from './temporal.js';
 import { ensureTools, type ToolName } from './tools.js';
+import { createWorkerAccount } from './worker-account.js';
 
 export interface SandboxOptions {
   /** API servers besides the hub: how many, or their names. */
@@ -29,6 +30,8 @@ export interface SandboxOptions {
   /** What to install on the hub; `true` means Fairlead's own. */
   readonly crds?: boolean | readonly Manifest[];
   readonly audit?: boolean;
+  /** Workers get only the rights that the chart grants, and not an administrator's. */
+  readonly leastPrivilege?: boolean;
 }
 
 export interface SandboxCluster extends ApiServer {
@@ -50,6 +53,8 @@ export class Sandbox {
   hub!: SandboxCluster;
   clusters!: SandboxCluster[];
   temporal?: EmbeddedTemporal;
+  #leastPrivilege = false;
+  #workerKubeconfig?: Promise<string>;
   readonly #cleanups: (() => Promise<unknown>)[] = [];
 
   private constructor() {}
@@ -89,7 +94,11 @@ export class Sandbox {
   }
 
   async startWorker({ shard, args = [], wait = true, ...options }: WorkerOptions = {}): Promise<FairleadProcess> {
-    const worker = this.spawn(['worker', ...(shard ? ['--shard', shard] : []), ...args], options);
+    const account = this.#leastPrivilege && {
+      KUBECONFIG: await (this.#workerKubeconfig ??= createWorkerAccount(this.hub)),
+    };
+    const env = { ...account, ...options.env };
+    const worker = this.spawn(['worker', ...(shard ? ['--shard', shard] : []), ...args], { ...options, env });
     if (wait) await worker.untilLogged('worker ready');
     return worker;
   }
@@ -131,6 +140,7 @@ export class Sandbox {
 
   async #start(options: SandboxOptions): Promise<void> {
     const { clusters = 0, temporal, controllerManager } = options;
+    this.#leastPrivilege = options.leastPrivilege ?? false;
     const tools: ToolName[] = ['etcd', 'kube-apiserver', 'helm', 'kustomize', 'kubectl'];
     await ensureTools(controllerManager ? [...tools, 'kube-controller-manager'] : tools);
     const scratch = await scratchFolder();

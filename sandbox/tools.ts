@@ -15,7 +15,7 @@ const INSTALL_TIMEOUT_MS = 15 * 60_000;
 const run = (command: string, args: readonly string[]) =>
   promisify(execFile)(command, args, { env: process.env, timeout: INSTALL_TIMEOUT_MS });
 
-async function isUsable(name: ToolName, program: string = name): Promise<boolean> {
+export async function isUsable(name: ToolName, program: string = name): Promise<boolean> {
   const { versionArgs, versionPattern = /(\d+\.\d+\.\d+)/, usable }: Tool = TOOLS[name];
   const { stdout } = await run(program, versionArgs).catch(() => ({ stdout: '' }));
   return satisfies(versionPattern.exec(stdout)?.[1] ?? '', usable);

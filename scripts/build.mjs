@@ -55,3 +55,4 @@ async function buildWorkflows() {
 await rm('dist', { recursive: true, force: true });
 await buildPrograms();
 await buildWorkflows();
+await import('./chart-crds.mjs');

@@ -1,5 +1,6 @@
 import type { DirectHost } from '../delivery/direct/host.js';
 import type { Hub } from '../hub/hub.js';
+import type { WorkflowKind } from '../temporal-config/names.js';
 import type { Runs } from './runs.js';
 import type { Settings } from './settings.js';
 
@@ -14,6 +15,8 @@ export interface WorkerContext {
 export interface Feature {
   /** Wrap each in `attempt`. */
   readonly activities?: object;
+  /** When the remote of a GitRepo or HelmOp was last asked, in milliseconds since the epoch. */
+  readonly polledAt?: (kind: WorkflowKind, key: string) => number | undefined;
   /** For what `hub.signal` does not stop by itself. */
   stop?(): Promise<void>;
 }

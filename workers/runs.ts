@@ -24,7 +24,7 @@ const SWEEP_CONCURRENCY = 4;
 
 /** Sees to it that each object of this shard has one workflow run, and that the run hears of the object's own changes. */
 export class Runs {
-  private readonly stores = new Map<WorkflowKind, Pick<Store<KubeObject>, 'list' | 'get'>>();
+  readonly stores = new Map<WorkflowKind, Pick<Store<KubeObject>, 'list' | 'get'>>();
   readonly signaller: Signaller;
 
   constructor(

@@ -14,6 +14,8 @@ export interface Settings {
   readonly bindAddress: string;
   readonly webhookPort?: number;
   readonly metricsPort?: number;
+  /** Adds a series for each BundleDeployment. */
+  readonly deploymentMetrics?: boolean;
   readonly cachedWorkflows: number;
   readonly removalLimits: RemovalLimits;
 }

@@ -9,13 +9,13 @@ import { SEARCH_ATTRIBUTES, taskQueue } from '../temporal-config/names.js';
 import { HEARTBEAT_MS } from '../temporal-config/timeouts.js';
 
 const KEYWORD = 2;
-const GRPC = { notFound: 5, alreadyExists: 6, permissionDenied: 7, unimplemented: 12 };
+const GRPC = { notFound: 5, alreadyExists: 6, permissionDenied: 7, unimplemented: 12, unauthenticated: 16 };
 const RETENTION_SECONDS = 3 * 24 * 3600;
 
 const failedWith = (error: unknown, ...codes: number[]) => isGrpcServiceError(error) && codes.includes(error.code);
 
 /** Sends the SDK's warnings to our log, and leaves process signals to us. */
-export function installRuntime(log: Log, telemetry: TelemetryOptions = {}): void {
+export function installRuntime(log: Log, metrics?: TelemetryOptions['metrics']): void {
   const write = (level: LogLevel, message: string, fields: Record<string, unknown> = {}) => {
     const { workflowId, activityType, error } = fields;
     const kept = { from: 'temporal', workflow: workflowId, activity: activityType, error: error && messageOf(error) };
@@ -32,22 +32,34 @@ export function installRuntime(log: Log, telemetry: TelemetryOptions = {}): void
       error: at('ERROR'),
     },
     shutdownSignals: [],
-    telemetryOptions: { ...telemetry, logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+    telemetryOptions: { metrics, logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
   });
 }
 
-/** Waits for Temporal to answer. The client shares the worker's connection, which lets a new run start without a poll. */
-export async function connectTemporal(target: TemporalTarget, log: Log, signal: AbortSignal): Promise<Client> {
+/** The client shares the worker's connection, which lets a new run start without a poll. */
+export async function connectTemporal({ address, tls, apiKey, namespace }: TemporalTarget): Promise<Client> {
+  const connection = await NativeConnection.connect({ address, tls: tls ?? false, apiKey });
+  return new Client({ connection, namespace });
+}
+
+/** Repeats `work` through an outage. A refusal is final. */
+export async function untilTemporalAnswers<T>(
+  { address, namespace }: TemporalTarget,
+  log: Log,
+  signal: AbortSignal,
+  work: () => Promise<T>,
+): Promise<T> {
   for (let attempt = 0; ; attempt++) {
     try {
-      const connection = await NativeConnection.connect({
-        address: target.address,
-        tls: target.tls ?? false,
-        apiKey: target.apiKey,
-      });
-      return new Client({ connection, namespace: target.namespace });
+      return await work();
     } catch (error) {
-      log.warn({ address: target.address, error: messageOf(error) }, 'waiting for Temporal');
+      if (error instanceof InputError) throw error;
+      if (failedWith(error, GRPC.permissionDenied, GRPC.unauthenticated)) {
+        throw new InputError(
+          `Temporal at ${address} refuses the use of namespace ${namespace}: ${messageOf(error)}; check TEMPORAL_NAMESPACE and the credentials`,
+        );
+      }
+      log.warn({ address, error: messageOf(error) }, 'waiting for Temporal');
       await sleep(Math.min(250 * 2 ** attempt, 5000), undefined, { signal });
     }
   }

@@ -39,8 +39,9 @@ export default (command: Command): void => {
     .option('--temporal-port <port>', "the embedded Temporal's port on loopback (default: any free one)", port)
     .option('--ui-port <port>', "serve the embedded Temporal's web UI on loopback", port)
     .option('--metrics-port <port>', 'serve /metrics, /healthz and /readyz', port)
+    .option('--deployment-metrics', 'also serve a series for each BundleDeployment')
     .option('--webhook-port <port>', 'accept git webhooks', port)
-    .option('--bind-address <address>', 'where the metrics and webhook ports listen', '127.0.0.1')
+    .option('--bind-address <address>', 'where the metrics and webhook ports listen; empty for everywhere', '127.0.0.1')
     .option(
       '--allow-exec <command>',
       "let clusters' kubeconfigs run this credential command (repeatable)",

@@ -6,5 +6,5 @@ export { eventually } from './eventually.js';
 
 /** A hub with Fairlead's CRDs, and whatever else is asked for. Every API server logs its `writes()`. */
 export function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  return Sandbox.start({ crds: true, audit: true, ...options });
+  return Sandbox.start({ crds: true, audit: true, leastPrivilege: true, ...options });
 }
