@@ -20,6 +20,7 @@ import { startSchedules } from './features/schedules.js';
 import { listenForWebhooks, startSources } from './features/sources.js';
 import type { Metrics } from './observability/metrics.js';
 import type { Vitals } from './observability/vitals.js';
+import { assertFleetStopped, preflight } from './preflight.js';
 import { Runs } from './runs.js';
 import type { Settings } from './settings.js';
 import { connectTemporal, createWorker, prepareNamespace, untilTemporalAnswers } from './temporal.js';
@@ -102,6 +103,7 @@ export class ShardWorker {
   private async standBy(): Promise<void> {
     const { hub } = this;
     const { temporal, embedded, settings } = this.options;
+    await preflight(hub.client, settings.systemNamespace);
     await ensureNamespace(hub.client, settings.systemNamespace);
     // Warm caches mean that taking over costs no list.
     await hub.sync();
@@ -118,7 +120,9 @@ export class ShardWorker {
   }
 
   private async serve(): Promise<void> {
-    const { temporal, embedded } = this.options;
+    const { temporal, embedded, settings } = this.options;
+    // A standby can come by its Lease while Fleet is being brought back.
+    await assertFleetStopped(this.hub.client, settings.systemNamespace);
     if (!embedded) return this.poll(temporal);
     const address = await embedded.start();
     await Promise.race([this.poll({ address, namespace: temporal.namespace }), embedded.keepAlive()]);
