@@ -30,7 +30,7 @@ export function parseGitUrl(text: string): GitUrl {
 
   const [, , scpHost, scpPath] = SCP_LIKE.exec(written) ?? [];
   if (scpHost && scpPath)
-    return { url: written, transport: 'ssh', host: scpHost, identity: identityOf(scpHost, scpPath) };
+    return { url: written, transport: 'ssh', host: scpHost, identity: identityOf(scpHost, unescaped(scpPath)) };
 
   if (!URL.canParse(written)) throw refuse('is not a URL');
   const url = new URL(written);
