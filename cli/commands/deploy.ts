@@ -6,7 +6,7 @@ import { InputError } from '../../api/errors.js';
 import { contentManifest, contentNameOf } from '../../api/hashes.js';
 import { toYaml } from '../../api/yaml.js';
 import { resourcesOfContent } from '../../bundles/resources.js';
-import { withConnectionFlags, type KubeFlags } from '../connect.js';
+import { connected, withConnectionFlags, type KubeFlags } from '../connect.js';
 import { KUBE_VERSION_FLAG, renderAsFleet } from '../offline/as-fleet.js';
 import { ManifestFile } from '../offline/manifest-file.js';
 
@@ -28,10 +28,16 @@ export default (command: Command): void => {
     .action(async (flags: Flags) => {
       const { deployment, resources } = readInput(flags);
       const request = { name: deployment.metadata.name, resources, options: deployment.spec?.options ?? {} };
-      const { objects, hooks } = await renderAsFleet(request, flags.kubeVersion);
+      const { objects, hooks } = await (flags.dryRun ? renderAsFleet(request, flags.kubeVersion) : install(deployment, resources, flags));
       process.stdout.write(toYaml([...objects, ...hooks], { sortKeys: true }));
     });
 };
+
+async function install(deployment: BundleDeployment, resources: BundleResource[], flags: Flags) {
+  const { deployOnce } = await import('../../delivery/once.js');
+  const { agentNamespace = '' } = flags;
+  return connected(flags, (client) => deployOnce({ client, deployment, resources, agentNamespace }));
+}
 
 function readInput({ inputFile, namespace }: Flags): { deployment: BundleDeployment; resources: BundleResource[] } {
   const file = new ManifestFile(inputFile);
