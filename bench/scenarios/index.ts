@@ -7,6 +7,7 @@ import { helm, helmWithLookup } from './helm.js';
 import { largeBundle } from './large-bundle.js';
 import { latency } from './latency.js';
 import { membership } from './membership.js';
+import { policyEdit, policyNodes } from './policy.js';
 import { renderOnce } from './render-once.js';
 import { rest } from './rest.js';
 import { rollout } from './rollout.js';
@@ -34,4 +35,6 @@ export const SCENARIOS: readonly Scenario[] = [
   templating,
   commands,
   atATenth(commands),
+  policyEdit,
+  policyNodes,
 ];

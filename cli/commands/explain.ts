@@ -6,10 +6,11 @@ import { explain, type Explanation } from '../../hub/bundle/explain.js';
 import { deploymentSelector } from '../../hub/bundle/live-reads.js';
 import type { KubeClient } from '../../kube/client.js';
 import { connected, withKubeFlags, type KubeFlags } from '../connect.js';
+import { explainPolicy } from '../explain-policy.js';
 import { inspecting } from '../inspect.js';
 import { findUnserved, noSuch } from '../lookup.js';
 import { print, shortCommit, withOutputFlag, type OutputFlags } from '../print.js';
-import { bundleName } from '../subject.js';
+import { bundleName, parseSubject } from '../subject.js';
 
 function explainBundle(
   client: KubeClient,
@@ -35,6 +36,8 @@ export default (command: Command): void => {
     .action((subject: string, clusterText: string, flags: KubeFlags & OutputFlags) =>
       connected(flags, async (client, namespace) => {
         const cluster = { namespace, ...refOf(clusterText) };
+        const { kind, name } = parseSubject(subject);
+        if (kind === 'ClusterPolicy') return explainPolicy(client, { namespace, name }, cluster, flags);
         const [object, found] = await explainBundle(client, { namespace, name: bundleName(subject) }, cluster);
         const unserved = (await findUnserved(client, [object]))(object);
         const { message, command, revision, commit } = found;

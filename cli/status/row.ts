@@ -41,7 +41,7 @@ export function rowOf(object: Served, unserved: string | undefined): Row {
     commit: status.commit ?? metadata.labels?.[LABEL.commit],
   };
   if (unserved) return { ...row, state: 'NoWorker', message: unserved };
-  if (kind === 'Bundle') {
+  if (kind === 'Bundle' || kind === 'ClusterPolicy') {
     const seen =
       status.observedGeneration === metadata.generation || ['Retrying', 'Deleting'].includes(progressing?.reason ?? '');
     return seen && progressing?.reason

@@ -7,6 +7,7 @@ import type { Served } from '../subject.js';
 import { bundleLines } from './bundle.js';
 import { overviewLines } from './overview.js';
 import { readPlacements } from './placements.js';
+import { policyLines } from './policy.js';
 import { rowOf } from './row.js';
 
 export async function overview(
@@ -35,6 +36,7 @@ export async function closeUp(client: KubeClient, object: Served, flags: OutputF
     `${row.kind} ${keyOf(object.metadata)}: ${row.state}${row.ready ? `, ${row.ready} clusters ready` : ''}`,
     ...(row.message ? [row.message] : []),
     ...(bundle ? bundleLines(bundle, row, clusters ?? []) : detailLines(object, row.message)),
+    ...(object.kind === 'ClusterPolicy' ? policyLines(object) : []),
   ]);
 }
 
