@@ -1,10 +1,11 @@
 import type { Manifest } from '../../api/object.js';
 import type { DeploymentOptions } from '../../api/options.js';
+import { interpretChart } from './interpreter/chart.js';
 import { inInstallOrder } from './order.js';
 import { prepareRender } from './prepare.js';
 import { releaseOf } from './release.js';
 import type { RenderRequest } from './rendered.js';
-import { runHelm, type ChartInput } from './run-helm.js';
+import { postRender, runHelm, type ChartInput } from './run-helm.js';
 import { isHook } from './stamp.js';
 
 export interface TemplateOptions {
@@ -35,9 +36,18 @@ export async function renderOffline(request: RenderRequest, extra: TemplateOptio
   return { objects: all.filter((object) => !isHook(object)), hooks: all.filter(isHook), warnings };
 }
 
+type TemplateInput = ChartInput & { readonly options: DeploymentOptions };
+
 /** The chart's objects and hooks, in install order. */
-export async function helmTemplate(
-  input: ChartInput & { readonly options: DeploymentOptions },
+export async function helmTemplate(input: TemplateInput, extra: TemplateOptions = {}): Promise<Manifest[]> {
+  // A kustomization can see, and act on, the notes that helm puts on its output.
+  const interpreted = input.rendered.kustomization ? undefined : interpretChart(input);
+  return interpreted ? inInstallOrder(await postRender(input.rendered, interpreted)) : runHelmTemplate(input, extra);
+}
+
+/** The same, always from the helm program. */
+export async function runHelmTemplate(
+  input: TemplateInput,
   { kubeVersion, apiVersions = [], signal }: TemplateOptions = {},
 ): Promise<Manifest[]> {
   const flags = apiVersions.map((version) => `--api-versions=${version}`);

@@ -65,7 +65,7 @@ export function runHelm(input: ChartInput, run: HelmRun): Promise<ToolOutput> {
     let vetoed: { error: unknown } | undefined;
     let answered: Promise<unknown> | undefined;
     async function answer(text: string): Promise<void> {
-      objects = await postRender(rendered, text);
+      objects = await postRender(rendered, objectsInOutput(text, 'helm'));
       await run.inspect?.(objects.map(withoutTemplateName));
       // `helm template` would only print them back to us. Output that is quite empty counts as a failure.
       writeFileSync(join(cwd, 'final.yaml'), (run.verb === 'upgrade' && toYamlStream(objects)) || '---\n');
@@ -105,8 +105,11 @@ function onMessage(socket: Duplex, receive: (text: string) => void): void {
   });
 }
 
-async function postRender({ kustomization, plainObjects, stamp }: RenderedChart, text: string): Promise<Manifest[]> {
-  const templated = objectsInOutput(text, 'helm');
+/** From what the templates gave to what is deployed. */
+export async function postRender(
+  { kustomization, plainObjects, stamp }: RenderedChart,
+  templated: Manifest[],
+): Promise<Manifest[]> {
   const objects = kustomization ? await kustomizeBuild(withHelmOutput(kustomization, templated)) : templated;
   return stampAll([...objects, ...plainObjects], stamp);
 }

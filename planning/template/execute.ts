@@ -1,4 +1,5 @@
 import type { Budget } from './budget.js';
+import type { Dialect } from './dialect.js';
 import type { Expression } from './expressions.js';
 import { display } from './format.js';
 import type { Action, Statement, Template } from './parser.js';
@@ -96,7 +97,7 @@ class Run {
         return (this.variables[expression.slot] = this.evaluate(expression.value, dot));
       case 'field':
         this.budget.spend(expression.names.length / 4);
-        return fieldOf(this.evaluate(expression.of, dot), expression.names);
+        return fieldOf(this.evaluate(expression.of, dot), expression.names, this.template.dialect);
       case 'and':
       case 'or': {
         let value: Value = null;
@@ -119,10 +120,11 @@ class Run {
   }
 }
 
-function fieldOf(start: Value, names: readonly string[]): Value {
-  return names.reduce((value, name, index) => {
+function fieldOf(start: Value, names: readonly string[], dialect: Dialect): Value {
+  return names.reduce<Value>((value, name, index) => {
     const found = value instanceof Map ? value.get(name) : undefined;
     if (found !== undefined) return found;
+    if (value instanceof Map && dialect.mayBeMissing(name)) return null;
     const path = `.${names.slice(0, index + 1).join('.')}`;
     if (!(value instanceof Map)) fail(`cannot read ${path} from ${typeName(value)}`);
     return fail(`${path} is not set for this cluster; set it, or read it with index and default`);

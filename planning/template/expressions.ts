@@ -1,4 +1,4 @@
-import { findFunction } from './functions/index.js';
+import type { Dialect } from './dialect.js';
 import type { TemplateFunction } from './functions/signature.js';
 import type { Token } from './lexer.js';
 import { fail, MAX_DEPTH, type Value } from './value.js';
@@ -40,7 +40,10 @@ export class Scope {
 export class ActionReader {
   private at = 0;
 
-  constructor(private readonly tokens: readonly Token[]) {}
+  constructor(
+    private readonly tokens: readonly Token[],
+    private readonly dialect: Dialect,
+  ) {}
 
   get done(): boolean {
     return this.at >= this.tokens.length;
@@ -106,13 +109,13 @@ export class ActionReader {
     const args: Expression[] = [];
     while (!this.done && this.peek() !== '|' && this.peek() !== ')') {
       if ((name || args.length > 0) && !this.tokens[this.at]?.spaced) {
-        if (name) callOf(name, []);
+        if (name) callOf(this.dialect, name, []);
         fail('arguments need a space between them; reach a key that holds - or / with index');
       }
       args.push(this.operand(scope, depth));
     }
     if (piped) args.push(piped);
-    if (name) return callOf(name, args);
+    if (name) return callOf(this.dialect, name, args);
     if (args.length > 1) fail('only a function takes arguments; reach a key that holds - or / with index');
     return args[0] && args[0] !== piped ? args[0] : fail('a value is missing');
   }
@@ -137,7 +140,7 @@ export class ActionReader {
       case 'variable':
         return { type: 'variable', slot: scope.find(token.text) };
       case 'word':
-        return callOf(token.text, []);
+        return callOf(this.dialect, token.text, []);
       case '(': {
         const inner = this.pipeline(scope, depth);
         return this.tokens[this.at++]?.type === ')' ? inner : fail('a ( is not closed');
@@ -148,12 +151,12 @@ export class ActionReader {
   }
 }
 
-function callOf(name: string, args: Expression[]): Expression {
+function callOf(dialect: Dialect, name: string, args: Expression[]): Expression {
   if (name === 'and' || name === 'or')
     return args.length > 0 ? { type: name, args } : fail(`${name} needs an argument`);
   const [first] = args;
   // A computed message could carry a secret into status, so only one that is written out is shown.
   if (name === 'fail' && first?.type === 'literal')
     return { type: 'call', name, run: () => fail(String(first.value as string)), args };
-  return { type: 'call', name, run: findFunction(name), args };
+  return { type: 'call', name, run: dialect.findFunction(name), args };
 }

@@ -1,3 +1,4 @@
+import type { Dialect } from './dialect.js';
 import { fail, TemplateError, type Value } from './value.js';
 
 type Punctuation = '(' | ')' | '|' | ',' | ':=' | '=' | '.';
@@ -8,7 +9,7 @@ export type Token = { readonly line: number; readonly spaced: boolean } & (
   | { readonly type: Punctuation }
 );
 
-/** Text to copy, or the tokens of one `${ }` action. */
+/** Text to copy, or the tokens of one action. */
 export type Piece = string | { readonly line: number; readonly tokens: Token[] };
 
 const SPACE = ' \t\r\n';
@@ -21,8 +22,8 @@ const TOKEN = new RegExp(
 const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 const LITERAL_HINT = 'to keep a literal ${, write ${"${"} or set helm.disablePreProcess';
 
-/** Splits a template at its `${ }` actions, dropping comments and the white space that `${- ` and ` -}` trim. */
-export function lex(source: string): Piece[] {
+/** Splits a template at its actions, dropping comments and the white space that `${- ` and ` -}` trim. */
+export function lex(source: string, { open, close }: Dialect): Piece[] {
   const pieces: Piece[] = [];
   let at = 0;
   let line = 1;
@@ -42,9 +43,9 @@ export function lex(source: string): Piece[] {
     if (isComment) moveTo(source.indexOf('*/', at + 2) + 2);
     for (;;) {
       const spaced = skipSpace();
-      const trims = spaced && source.startsWith('-}', at);
-      if (trims || source[at] === '}') {
-        at += trims ? 2 : 1;
+      const trims = spaced && source.startsWith(`-${close}`, at);
+      if (trims || source.startsWith(close, at)) {
+        at += close.length + Number(trims);
         if (trims) skipSpace();
         return tokens.length > 0 || isComment ? tokens : fail(`an action is empty; ${LITERAL_HINT}`);
       }
@@ -58,12 +59,12 @@ export function lex(source: string): Piece[] {
   }
 
   try {
-    for (let open = source.indexOf('${'); open >= 0; open = source.indexOf('${', at)) {
-      const trims = source[open + 2] === '-' && isSpace(open + 3);
-      let end = open;
+    for (let start = source.indexOf(open); start >= 0; start = source.indexOf(open, at)) {
+      const trims = source[start + 2] === '-' && isSpace(start + 3);
+      let end = start;
       while (trims && end > at && isSpace(end - 1)) end--;
       pieces.push(source.slice(at, end));
-      moveTo(open + (trims ? 4 : 2));
+      moveTo(start + (trims ? 4 : 2));
       const piece = { line, tokens: action() };
       if (piece.tokens.length > 0) pieces.push(piece);
     }

@@ -1,3 +1,4 @@
+import { VALUES_DIALECT, type Dialect } from './dialect.js';
 import { ActionReader, Scope, type Expression } from './expressions.js';
 import { lex, type Piece } from './lexer.js';
 import { fail, MAX_DEPTH, TemplateError } from './value.js';
@@ -20,11 +21,12 @@ export type Statement = string | Action;
 export interface Template {
   readonly body: readonly Statement[];
   readonly definitions: ReadonlyMap<string, readonly Statement[]>;
+  readonly dialect: Dialect;
 }
 
-/** Parses Go's template language with `${ }` as its delimiters. Functions and variables are checked here, once. */
-export function parseTemplate(source: string): Template {
-  return new Parser(lex(source)).parse();
+/** Parses Go's template language. Functions and variables are checked here, once. */
+export function parseTemplate(source: string, dialect = VALUES_DIALECT): Template {
+  return new Parser(lex(source, dialect), dialect).parse();
 }
 
 interface Place {
@@ -38,13 +40,16 @@ class Parser {
   private at = 0;
   private line = 1;
 
-  constructor(private readonly pieces: readonly Piece[]) {}
+  constructor(
+    private readonly pieces: readonly Piece[],
+    private readonly dialect: Dialect,
+  ) {}
 
   parse(): Template {
     try {
       const { body, closer } = this.block({ scope: new Scope(), depth: 0, inLoop: false });
       if (closer) fail(`this ${closer.word} has no if, range or with before it`);
-      return { body, definitions: this.definitions };
+      return { body, definitions: this.definitions, dialect: this.dialect };
     } catch (error) {
       if (error instanceof TemplateError) error.line = this.line;
       throw error;
@@ -61,7 +66,7 @@ class Parser {
         continue;
       }
       this.line = piece.line;
-      const reader = new ActionReader(piece.tokens);
+      const reader = new ActionReader(piece.tokens, this.dialect);
       const word = reader.keyword('else', 'end');
       if (word === 'end') reader.finish();
       if (word) return { body, closer: { word, rest: reader } };
@@ -95,6 +100,7 @@ class Parser {
         const name = reader.name();
         const value: Expression = reader.done ? { type: 'literal', value: null } : reader.pipeline(place.scope);
         if (word !== 'template') {
+          if (this.definitions.has(name)) fail(`template "${name}" is defined twice`);
           this.definitions.set(name, this.lastBlock({ scope: new Scope(), depth: place.depth + 1, inLoop: false }));
         }
         return word === 'define' ? '' : { type: 'template', name, value, line };

@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import type { DeploymentOptions } from '../../api/options.js';
 import { toYaml } from '../../api/yaml.js';
 import { renderOffline } from '../../bundles/render/offline.js';
@@ -18,6 +20,12 @@ export function writeTree(folder: string, tree: Tree): void {
     folder,
     Object.entries(tree).map(([name, content]) => [name, textOf(content)] as const),
   );
+}
+
+export function readTree(folder: string): Tree {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+  return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, 'utf8')]));
 }
 
 export function requestFor(tree: Tree, options: DeploymentOptions = {}, name = 'shop') {

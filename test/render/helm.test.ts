@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { CONFIG_MAP, CRD, SECRET } from '../../api/core.js';
 import { InputError } from '../../api/errors.js';
 import { defineKind } from '../../api/object.js';
@@ -10,7 +10,18 @@ import { helmDeploy, HelmError, type HelmDeployment } from '../../delivery/helm/
 import { deployOnce } from '../../delivery/once.js';
 import { helmUninstall } from '../../delivery/helm/uninstall.js';
 import { eventually, startSandbox, type Sandbox } from '../support/sandbox.js';
-import { CHART, chartOf, chartPrinting, configMap, deployment, hook, namesOf, requestFor, type Tree } from './bundle.js';
+import {
+  CHART,
+  chartOf,
+  chartPrinting,
+  configMap,
+  deployment,
+  hook,
+  namesOf,
+  readTree,
+  requestFor,
+  type Tree,
+} from './bundle.js';
 
 const WIDGET = defineKind('example.test/v1', 'Widget', 'widgets');
 
@@ -196,44 +207,48 @@ it('stops waiting when it is aborted', async () => {
   expect(await history()).toEqual([expect.stringMatching(/^1 (failed|pending-install)$/)]);
 });
 
-it('gives a pure chart the same release without helm as with it, and one that helm can take further', async () => {
-  const folder = join(sandbox.folder, 'web');
-  await runTool('helm', ['create', folder]);
-  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
-  const tree: Tree = {
-    ...Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, 'utf8')])),
-    'templates/out.yaml': chartPrinting(
-      '{{ .Capabilities.KubeVersion.Version }} {{ .Capabilities.APIVersions.Has "apps/v1/Deployment" }} {{ .Values.big }}',
-    )['templates/out.yaml'],
-  };
-  const options = { helm: { values: { replicaCount: 2, big: 12345678, ingress: { enabled: true } } } };
-  const { client, kubeconfigPath } = sandbox.hub;
-  const helmText = async (...args: string[]) =>
-    (await runTool('helm', [...args, '--kubeconfig', kubeconfigPath, '--namespace', namespace])).stdout;
-  const documents = async (what: string) => parseDocuments(await helmText('get', what, 'shop'), what).map(({ value }) => value);
-  const state = async () => ({
-    objects: await documents('manifest'),
-    hooks: await documents('hooks'),
-    values: await helm('get', 'values', 'shop', '--all'),
-    listed: (await helm('list')).map(({ updated: _, ...rest }: any) => rest),
-    live: await live('out').then((object) => [object?.data, object?.metadata.labels, object?.metadata.annotations]),
-  });
+it.each([
+  ['in process', '{{ .Release.Namespace }} {{ .Values.big }}'],
+  [
+    'by helm template',
+    '{{ .Capabilities.KubeVersion.Version }} {{ .Capabilities.APIVersions.Has "apps/v1/Deployment" }}',
+  ],
+])(
+  'a pure chart rendered %s gets the release that helm would install, and helm can take it further',
+  async (_, template) => {
+    const folder = join(sandbox.folder, namespace, 'web');
+    mkdirSync(folder, { recursive: true });
+    await runTool('helm', ['create', folder]);
+    const tree = { ...readTree(folder), 'templates/out.yaml': chartPrinting(template)['templates/out.yaml'] };
+    const options = { helm: { values: { replicaCount: 2, big: 12345678, ingress: { enabled: true } } } };
+    const { client, kubeconfigPath } = sandbox.hub;
+    const helmText = async (...args: string[]) =>
+      (await runTool('helm', [...args, '--kubeconfig', kubeconfigPath, '--namespace', namespace])).stdout;
+    const documents = async (what: string) =>
+      parseDocuments(await helmText('get', what, 'shop'), what).map(({ value }) => value);
+    const state = async () => ({
+      objects: await documents('manifest'),
+      hooks: await documents('hooks'),
+      values: await helm('get', 'values', 'shop', '--all'),
+      listed: (await helm('list')).map(({ updated: _, ...rest }: any) => rest),
+      live: await live('out').then((object) => [object?.data, object?.metadata.labels, object?.metadata.annotations]),
+    });
 
-  await deploy(tree, options);
-  const byHelm = await state();
-  await helmText('uninstall', 'shop');
+    await deploy(tree, options);
+    const byHelm = await state();
+    await helmText('uninstall', 'shop');
 
-  const { resources } = requestFor(tree);
-  const deployment = { metadata: { name: 'shop' }, spec: { options: { ...options, defaultNamespace: namespace } } };
-  const before = (await sandbox.hub.writes()).length;
-  await deployOnce({ client, deployment, resources, agentNamespace: '' });
-  const writers = (await sandbox.hub.writes()).slice(before).map(({ userAgent }) => userAgent ?? '');
-  expect(writers.filter((agent) => /^helm/i.test(agent))).toEqual([]);
-  expect(await state()).toEqual(byHelm);
+    const { resources } = requestFor(tree);
+    const deployment = { metadata: { name: 'shop' }, spec: { options: { ...options, defaultNamespace: namespace } } };
+    const before = (await sandbox.hub.writes()).length;
+    await deployOnce({ client, deployment, resources, agentNamespace: '' });
+    const writers = (await sandbox.hub.writes()).slice(before).map(({ userAgent }) => userAgent ?? '');
+    expect(writers.filter((agent) => /^helm/i.test(agent))).toEqual([]);
+    expect(await state()).toEqual(byHelm);
 
-  await helmText('upgrade', 'shop', folder, '--reuse-values');
-  expect(await live('out')).toBeUndefined();
-  await helmText('rollback', 'shop', '1');
-  expect((await state()).live).toEqual(byHelm.live);
-});
+    await helmText('upgrade', 'shop', folder, '--reuse-values');
+    expect(await live('out')).toBeUndefined();
+    await helmText('rollback', 'shop', '1');
+    expect((await state()).live).toEqual(byHelm.live);
+  },
+);
