@@ -7,6 +7,7 @@ import { helm, helmWithLookup } from './helm.js';
 import { largeBundle } from './large-bundle.js';
 import { latency } from './latency.js';
 import { membership } from './membership.js';
+import { plan } from './plan.js';
 import { policyEdit, policyNodes } from './policy.js';
 import { renderOnce } from './render-once.js';
 import { rest } from './rest.js';
@@ -37,4 +38,5 @@ export const SCENARIOS: readonly Scenario[] = [
   atATenth(commands),
   policyEdit,
   policyNodes,
+  plan,
 ];
