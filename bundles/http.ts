@@ -1,4 +1,5 @@
-import type { Dispatcher } from 'undici';
+import { createSecureContext } from 'node:tls';
+import { EnvHttpProxyAgent, type Dispatcher } from 'undici';
 import { InputError, messageOf } from '../api/errors.js';
 import { shownUrl } from '../api/git-url.js';
 import { VERSION } from '../api/package.js';
@@ -69,7 +70,7 @@ export async function download(address: string | URL, options: HttpOptions = {})
 }
 
 async function follow(first: URL, { method = 'GET', signal, ...options }: HttpOptions): Promise<HttpReply> {
-  const pool = await poolFor(options.trust ?? {});
+  const pool = poolFor(options.trust ?? {});
   for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
     if (!/^https?:$/.test(url.protocol)) throw new InputError(`${shownUrl(url.href)} is not an http or https URL`);
     const authorization = options.authorization?.(url);
@@ -103,8 +104,7 @@ async function bounded(body: AsyncIterable<Buffer>, url: URL): Promise<Buffer> {
 }
 
 /** One pool for each set of trust settings. It honours HTTPS_PROXY and NO_PROXY. */
-async function poolFor({ caBundle = '', insecureSkipVerify = false }: Credentials): Promise<Dispatcher> {
-  const [{ EnvHttpProxyAgent }, { createSecureContext }] = await Promise.all([import('undici'), import('node:tls')]);
+function poolFor({ caBundle = '', insecureSkipVerify = false }: Credentials): Dispatcher {
   const key = `${insecureSkipVerify}:${caBundle}`;
   let pool = pools.get(key);
   if (!pool) {
