@@ -17,7 +17,8 @@ const SCP_LIKE = /^(?:(\w[\w.+-]*)@)?([a-z0-9][\w.-]*):(?!\/\/|[:-])(.+)$/i;
 
 /** A URL without its user, password and query, any of which may be a secret. */
 export function shownUrl(url: string): string {
-  return url.replace(/\/\/[^/]*@/, '//').replace(/\?.*/s, '');
+  // A password that was not escaped may hold a slash, so all from a colon to the last @ goes, unless that colon starts a port.
+  return url.replace(/\/\/(?:[^/:]*:(?!\d+\/).*|[^/]*)@/s, '//').replace(/\?.*/s, '');
 }
 
 export function parseGitUrl(text: string): GitUrl {

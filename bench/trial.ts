@@ -29,6 +29,8 @@ export class Trial {
   readonly processes = new Map<string, TetheredProcess>();
   /** Added to the environment of the system's controllers. */
   readonly env: NodeJS.ProcessEnv = {};
+  /** Added to the arguments of Fairlead's worker. */
+  readonly workerArgs: string[] = [];
   readonly runs: number;
   readonly scale: number;
   readonly #ended = new AbortController();

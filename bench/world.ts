@@ -101,6 +101,18 @@ export class World {
     await this.floor?.deploy([app], this.#real);
   }
 
+  /** From now on, notes when each revision of a ConfigMap first shows on a real cluster. */
+  async watchRevisions(): Promise<ReadonlyMap<string | undefined, number>> {
+    const seenAt = new Map<string | undefined, number>();
+    for (const cluster of this.trial.clusters) {
+      const cache = await this.trial.watch(cluster, CONFIG_MAP, { namespace: APP_NAMESPACE });
+      cache.onChange(
+        (object) => seenAt.has(object?.data?.revision) || seenAt.set(object?.data?.revision, performance.now()),
+      );
+    }
+    return seenAt;
+  }
+
   /** A system's word is not enough: the ConfigMaps must be on every cluster, at the right revision. */
   async verify(apps: readonly App[]): Promise<void> {
     const wanted = apps.flatMap(({ objects }) => objects).filter(({ kind }) => kind === 'ConfigMap');

@@ -32,7 +32,12 @@ export async function update<T extends KubeObject>(
   kind: Kind<T>,
   known: T,
   edit: (current: T) => T,
-  options: { readonly subresource?: 'status'; readonly fieldManager?: string; readonly signal?: AbortSignal } = {},
+  options: {
+    readonly subresource?: 'status';
+    readonly fieldManager?: string;
+    readonly dryRun?: boolean;
+    readonly signal?: AbortSignal;
+  } = {},
 ): Promise<T | undefined> {
   let current: T | undefined = known;
   for (let attempt = 1; current && current.metadata.uid === known.metadata.uid; attempt++) {

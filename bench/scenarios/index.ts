@@ -3,6 +3,7 @@ import { cli } from './cli.js';
 import { commands } from './commands.js';
 import { deploy } from './deploy.js';
 import { fanOut } from './fan-out.js';
+import { gitIdle, gitLargeRepo, gitRepos, gitWebhook } from './git.js';
 import { helm, helmWithLookup } from './helm.js';
 import { largeBundle } from './large-bundle.js';
 import { latency } from './latency.js';
@@ -39,4 +40,8 @@ export const SCENARIOS: readonly Scenario[] = [
   policyEdit,
   policyNodes,
   plan,
+  gitWebhook,
+  gitRepos,
+  gitLargeRepo,
+  gitIdle,
 ];

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CONFIG_MAP } from '../../api/core.js';
-import { APP_NAMESPACE, makeApp } from '../inputs.js';
+import { makeApp } from '../inputs.js';
 import { median, percentile } from '../results.js';
 import type { Scenario } from '../scenario.js';
 import { FLEET_AGENT_NOTE } from '../systems/fleet.js';
@@ -29,13 +28,7 @@ export const latency: Scenario = {
     const at = (revision: number) =>
       makeApp({ seed: trial.seed, name: 'edited', objects: 1, selector: REAL, revision });
     await world.deploy([at(0)]);
-    const seenAt = new Map<string | undefined, number>();
-    for (const cluster of trial.clusters) {
-      const cache = await trial.watch(cluster, CONFIG_MAP, { namespace: APP_NAMESPACE });
-      cache.onChange(
-        (object) => seenAt.has(object?.data?.revision) || seenAt.set(object?.data?.revision, performance.now()),
-      );
-    }
+    const seenAt = await world.watchRevisions();
 
     let revision = 0;
     async function editWhile(phase: string, goOn: (edits: number) => boolean): Promise<void> {

@@ -6,9 +6,9 @@ import type { System } from './system.js';
 export const fairlead: System = {
   version: () => Promise.resolve(`Fairlead ${VERSION}`),
   servers: () => Promise.resolve({ crds: true, temporal: true }),
-  async startControllers({ sandbox, processes, env }) {
+  async startControllers({ sandbox, processes, env, workerArgs }) {
     if (sandbox.temporal) processes.set('temporal', sandbox.temporal.process());
-    processes.set('worker', await sandbox.startWorker({ env }));
+    processes.set('worker', await sandbox.startWorker({ env, args: workerArgs }));
   },
   cli: () => [process.execPath, CLI_PATH],
 };

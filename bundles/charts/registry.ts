@@ -27,7 +27,7 @@ export class RegistryChart {
     private readonly signal?: AbortSignal,
   ) {
     const [, host, name, tag, digest] = REFERENCE.exec(reference) ?? [];
-    if (!host || !name) throw new InputError(`${shownUrl(reference)} is not a reference such as oci://host/path/chart`);
+    if (!host || !name || !URL.canParse(`https://${host}`)) throw new InputError(`${shownUrl(reference)} is not a reference such as oci://host/path/chart`);
     const server = host === 'docker.io' ? 'registry-1.docker.io' : host;
     this.base = new URL(`${credentials.basicHTTP ? 'http' : 'https'}://${server}/v2/${name}/`);
     [this.tag, this.digest] = [tag, digest];

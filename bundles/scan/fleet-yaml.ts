@@ -45,6 +45,13 @@ export function readFleetYaml(source: string, file: string, warn: Warn): { value
     const problem = labelProblem(key, label);
     if (problem) throw new InputError(`${placeOf(['labels', key])}: labels: ${problem}`);
   }
+  // An annotation's key follows the rule for a label's, except that its prefix may have capitals.
+  const badKey = Object.keys(value.annotations ?? {}).find((key) => labelProblem(key.toLowerCase()));
+  if (badKey !== undefined) {
+    throw new InputError(
+      `${placeOf(['annotations', badKey])}: annotations: ${JSON.stringify(badKey)} is not a key such as example.com/owner`,
+    );
+  }
   const own = (field: 'labels' | 'annotations') => withoutReserved(value[field], (key) => placeOf([field, key]), warn);
   return { value: { ...rest, labels: own('labels'), annotations: own('annotations') }, placeOf };
 }

@@ -1,6 +1,7 @@
 import type { Bundle } from '../../api/bundle.js';
 import { findCondition } from '../../api/conditions.js';
 import { CONDITION, LABEL } from '../../api/keys.js';
+import { SOURCE_CONDITION } from '../../api/source-sync.js';
 import { readyFraction } from '../../planning/summary.js';
 import type { Served } from '../subject.js';
 
@@ -47,6 +48,11 @@ export function rowOf(object: Served, unserved: string | undefined): Row {
     return seen && progressing?.reason
       ? { ...row, state: progressing.reason, message: progressing.message ?? ready?.message }
       : { ...row, state: 'Pending' };
+  }
+  // A source's `display.state` says GitUpdating even when the update has failed.
+  const stalled = findCondition(status.conditions, SOURCE_CONDITION.stalled);
+  if (stalled?.status === 'True') {
+    return { ...row, state: (stalled.reason !== 'Error' && stalled.reason) || 'Stalled', message: stalled.message };
   }
   if (ready?.status === 'False')
     return {

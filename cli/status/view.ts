@@ -9,6 +9,7 @@ import { overviewLines } from './overview.js';
 import { readPlacements } from './placements.js';
 import { policyLines } from './policy.js';
 import { rowOf } from './row.js';
+import { isSource, readSourceBundles, sourceLines } from './source.js';
 
 export async function overview(
   client: KubeClient,
@@ -27,15 +28,17 @@ export async function overview(
 
 export async function closeUp(client: KubeClient, object: Served, flags: OutputFlags): Promise<string> {
   const bundle = object.kind === 'Bundle' ? (object as Bundle) : undefined;
-  const [unserved, clusters] = await Promise.all([
+  const [unserved, clusters, bundles] = await Promise.all([
     findUnserved(client, [object]),
     bundle && readPlacements(client, bundle),
+    isSource(object) ? readSourceBundles(client, object) : undefined,
   ]);
   const row = rowOf(object, unserved(object));
-  return formatted(flags, { ...row, clusters, status: object.status }, () => [
+  return formatted(flags, { ...row, clusters, bundles, status: object.status }, () => [
     `${row.kind} ${keyOf(object.metadata)}: ${row.state}${row.ready ? `, ${row.ready} clusters ready` : ''}`,
     ...(row.message ? [row.message] : []),
     ...(bundle ? bundleLines(bundle, row, clusters ?? []) : detailLines(object, row.message)),
+    ...(bundles ? sourceLines(object, bundles) : []),
     ...(object.kind === 'ClusterPolicy' ? policyLines(object) : []),
   ]);
 }

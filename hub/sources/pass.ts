@@ -14,6 +14,7 @@ import type { Accept, Accepted, Source } from './source.js';
 import type { Sources } from './sources.js';
 import { storeStatus, withStanding, type Standing, type Status } from './status.js';
 import { isInSync, sync } from './sync.js';
+import { endWriting } from './writing.js';
 
 export interface Outcome extends Standing {
   readonly fields?: Status;
@@ -40,7 +41,6 @@ export class SourcePass<T extends Source> {
   readonly poller: Poller;
   private readonly locks = new Locks();
   private readonly memories = new Map<string, Memory>();
-  private readonly isGit: boolean;
 
   constructor(
     private readonly sources: Sources<T>,
@@ -48,9 +48,8 @@ export class SourcePass<T extends Source> {
     private readonly wake: Wake,
     private readonly limits: RemovalLimits,
   ) {
-    const { hub, cache, kind } = sources;
+    const { hub, cache } = sources;
     this.poller = new Poller(hub.signal);
-    this.isGit = kind.kind === 'GitRepo';
     cache.onChange((next, previous) => {
       if (!previous) return;
       const key = keyOf(previous.metadata);
@@ -62,6 +61,7 @@ export class SourcePass<T extends Source> {
       if (!isGone) return;
       this.poller.forget(key);
       this.memories.delete(key);
+      if (sources.isGit) endWriting(hub, previous.metadata);
     });
     hub.secrets.onChange(({ namespace = '', name }) => {
       const readers = sources
@@ -129,7 +129,7 @@ export class SourcePass<T extends Source> {
     if (answer.error !== undefined) return { unreachable: answer.error };
     if (full && !memory.failure?.retryAt) memory.failure = undefined;
     const outcome = await this.follow(source, accepted, answer.head, memory, signal);
-    return this.isGit ? { ...outcome, fields: { ...outcome.fields, pollingCommit: answer.head } } : outcome;
+    return this.sources.isGit ? { ...outcome, fields: { ...outcome.fields, pollingCommit: answer.head } } : outcome;
   }
 
   /** A slow remote is no news about a source that was settled, so its status stays until the answer comes. */
@@ -149,7 +149,7 @@ export class SourcePass<T extends Source> {
     const { sources, limits } = this;
     const inputs = digestOf([head, accepted.settings]);
     const had = source.status?.sync?.bundles ?? sources.bundlesOf(source.metadata).map(({ metadata }) => metadata.name);
-    const about = this.isGit ? `commit ${head.slice(0, 12)}: ` : '';
+    const about = this.sources.isGit ? `commit ${head.slice(0, 12)}: ` : '';
     let fields: Status = { sync: source.status?.sync };
 
     if (!(await isInSync(sources, source, inputs))) {
@@ -182,6 +182,7 @@ export class SourcePass<T extends Source> {
         return { stalled: { reason: 'SyncFailed', message: memory.failure.message }, retryAt: memory.failure.retryAt };
     }
 
+    if (sources.isGit) endWriting(sources.hub, source.metadata);
     const { bundles: wanted = [], misses } = fields.sync ?? {};
     if (misses) {
       const message = `${about}${misses.join('; ')}. Nothing is pruned until the GitRepo's paths are corrected`;
@@ -236,7 +237,7 @@ export class SourcePass<T extends Source> {
       return {
         ...withStanding({ ...status, ...fields }, this.sources.names.pollCondition, outcome),
         ...(isNewer && { removalApproval: status.removalApproval }),
-        ...(this.isGit && { gitJobStatus: job }),
+        ...(this.sources.isGit && { gitJobStatus: job }),
         observedGeneration: source.metadata.generation,
       };
     };

@@ -21,6 +21,7 @@ interface Names {
 export class Sources<T extends Source = Source> {
   readonly cache: Informer<T>;
   readonly in: (namespace: string) => T[];
+  readonly isGit: boolean;
   private readonly byMaker: (key: string) => Bundle[];
 
   constructor(
@@ -28,6 +29,7 @@ export class Sources<T extends Source = Source> {
     readonly kind: Kind<T>,
     readonly names: Names,
   ) {
+    this.isGit = kind.kind === GIT_REPO.kind;
     this.cache = hub.watch(kind, { pageSize: 100 });
     this.in = this.cache.index(({ metadata }) => metadata.namespace);
     this.byMaker = hub.bundles.index((bundle) => this.keyOfMaker(bundle));

@@ -4,8 +4,8 @@ import { isBuiltFrom, outputsOf, stamped } from './fingerprints.js';
 import type { Accepted, Source } from './source.js';
 import type { Sources } from './sources.js';
 import type { Status } from './status.js';
-import { writeBundles } from './write-bundles.js';
-import { whileWriting } from './writing.js';
+import { prepareWrites } from './write-bundles.js';
+import { beginWriting } from './writing.js';
 
 const MAX_WARNINGS = 20;
 const MAX_WARNING_LENGTH = 500;
@@ -35,7 +35,15 @@ export async function sync<T extends Source>(
   const isCurrent = (name: string, from: string) => isBuiltFrom(before.get(name), from, secrets);
   const { names, changed, misses = [], warnings, fields } = await accepted.build(head, { isCurrent, signal });
   const bundles = changed.map(stamped);
-  await whileWriting(hub, metadata, bundles, () => writeBundles(hub.client, bundles, signal));
+  const write = await prepareWrites(hub.client, bundles, signal);
+  signal.throwIfAborted();
+  if (sources.isGit)
+    beginWriting(
+      hub,
+      metadata,
+      bundles.map((bundle) => bundle.metadata.name),
+    );
+  await write();
   hub.log.info(
     { kind: sources.kind.kind, source: keyOf(metadata), ...fields, bundles: names.length, changed: changed.length },
     'synced',

@@ -40,13 +40,26 @@ export async function writeBundles(
   bundles: readonly Bundle[],
   signal?: AbortSignal,
 ): Promise<Written[]> {
+  return (await prepareWrites(client, bundles, signal))();
+}
+
+/** The checks of `writeBundles`, which change nothing. Returns the function that writes. */
+export async function prepareWrites(
+  client: KubeClient,
+  bundles: readonly Bundle[],
+  signal?: AbortSignal,
+): Promise<() => Promise<Written[]>> {
   const limit = pLimit(CONCURRENCY);
   const plans = await limit.map(bundles, (bundle) => plan(client, bundle, signal));
-  const results = await Promise.allSettled(plans.map((one) => limit(() => write(client, one, signal))));
-  return results.map((result) => {
-    if (result.status === 'rejected') throw result.reason;
-    return result.value;
-  });
+  // The hub has rules of its own, such as admission policies, and must not take half of a commit.
+  if (plans.length > 1) await limit.map(plans, (one) => rehearse(client, one, signal));
+  return async () => {
+    const results = await Promise.allSettled(plans.map((one) => limit(() => write(client, one, signal))));
+    return results.map((result) => {
+      if (result.status === 'rejected') throw result.reason;
+      return result.value;
+    });
+  };
 }
 
 async function plan(client: KubeClient, bundle: Bundle, signal?: AbortSignal): Promise<Plan> {
@@ -82,16 +95,26 @@ export function assertSameMaker(live: Bundle, wanted: Bundle): void {
   );
 }
 
+function put(client: KubeClient, { wanted, live }: Plan, more: { dryRun?: boolean; signal?: AbortSignal }) {
+  const options = { fieldManager: SOURCE_FIELD_MANAGER, ...more };
+  return live
+    ? update(client, BUNDLE, live, (current) => merged(current, wanted), options)
+    : client.create(BUNDLE, wanted, options);
+}
+
+async function rehearse(client: KubeClient, one: Plan, signal?: AbortSignal): Promise<void> {
+  await put(client, one, { dryRun: true, signal }).catch((error: unknown) => {
+    throw error instanceof ApiError ? explained(error, one.wanted) : error;
+  });
+}
+
 /** The Secret goes first, so that the Bundle never names values that are not there. */
 async function write(client: KubeClient, { wanted, data, live, secret }: Plan, signal?: AbortSignal): Promise<Written> {
   const ref = wanted.metadata;
   const saved = data ? await putValuesSecret(client, ref, { live: secret, data, owner: live, signal }) : secret;
-  const options = { fieldManager: SOURCE_FIELD_MANAGER, signal };
   let bundle: Bundle | undefined;
   try {
-    bundle = await (live
-      ? update(client, BUNDLE, live, (current) => merged(current, wanted), options)
-      : client.create(BUNDLE, wanted, options));
+    bundle = await put(client, { wanted, live }, { signal });
   } catch (error) {
     // Only a refusal proves that the Bundle is as it was, and so still needs its old values.
     if (!(error instanceof ApiError)) throw error;

@@ -1,30 +1,25 @@
 import type { BundleDeployment } from '../../api/bundle-deployment.js';
-import type { Bundle } from '../../api/bundle.js';
 import { LABEL } from '../../api/keys.js';
 import { keyOf, type ObjectRef } from '../../api/object.js';
 import { bundleOf, type Hub } from '../hub.js';
 
-const byHub = new WeakMap<Hub, Map<string, readonly Bundle[]>>();
+const byHub = new WeakMap<Hub, Map<string, readonly string[]>>();
 
-/** The Bundles of one commit reach the hub one by one. Meanwhile, none of them may prune what a later one will take. */
-export async function whileWriting<T>(
-  hub: Hub,
-  repo: ObjectRef,
-  bundles: readonly Bundle[],
-  write: () => Promise<T>,
-): Promise<T> {
-  const repos = byHub.get(hub) ?? new Map<string, readonly Bundle[]>();
-  byHub.set(hub, repos.set(keyOf(repo), bundles));
-  try {
-    return await write();
-  } finally {
-    repos.delete(keyOf(repo));
-  }
+/**
+ * The Bundles of one commit reach the hub one by one, and a write may fail. Until `endWriting`, none of them may prune
+ * what another will take.
+ */
+export function beginWriting(hub: Hub, repo: ObjectRef, bundles: readonly string[]): void {
+  byHub.set(hub, (byHub.get(hub) ?? new Map<string, readonly string[]>()).set(keyOf(repo), bundles));
 }
 
-/** Names another Bundle of a deployment's repository that a commit is writing just now. */
+export function endWriting(hub: Hub, repo: ObjectRef): void {
+  byHub.get(hub)?.delete(keyOf(repo));
+}
+
+/** Names another Bundle of a deployment's repository that a commit has yet to finish writing. */
 export function beingWritten(hub: Hub, deployment: BundleDeployment): string | undefined {
   const repo = { namespace: bundleOf(deployment)?.namespace, name: deployment.metadata.labels?.[LABEL.repoName] ?? '' };
   const bundles = byHub.get(hub)?.get(keyOf(repo));
-  return bundles?.findLast(({ metadata }) => metadata.name !== deployment.metadata.name)?.metadata.name;
+  return bundles?.findLast((name) => name !== deployment.metadata.name);
 }

@@ -1,6 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../sandbox.js';
 
 export const WORKSPACE = 'fleet-default';
+
+const PATIENCE_MS = 180_000;
 
 export const CLUSTER_LABELS = {
   dev: { env: 'dev', region: 'eu' },
@@ -27,6 +30,15 @@ export async function fairlead(sandbox: Sandbox, args: readonly string[], cwd?: 
   const child = sandbox.spawn(args, { cwd, onLine: (line) => console.log(`    ${line}`) });
   const code = await child.exited;
   if (code !== 0) throw new Error(`fairlead ${args[0]} ended with exit code ${code}`);
+}
+
+/** Asks until nothing is missing. At the deadline, what is still missing becomes the error. */
+export async function untilDone(missing: () => Promise<string | undefined>): Promise<void> {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(200)) {
+    const problem = await missing();
+    if (!problem) return;
+    if (Date.now() > deadline) throw new Error(problem);
+  }
 }
 
 /** Quotes a path for the user's shell, if it needs that. */

@@ -121,6 +121,11 @@ test.each([
   await expect(withChart({ chart: `${server.url}/bad.tgz` })).rejects.toThrow(message);
 });
 
+test('a registry with an impossible port is refused', () =>
+  expect(scan({ 'fleet.yaml': { helm: { repo: 'oci://127.0.0.1:99999/web' } } })).rejects.toThrow(
+    'is not a reference such as',
+  ));
+
 test('what is missing or altered is named', async () => {
   await expect(withChart({ repo: server.url, chart: 'absent' })).rejects.toThrow(
     /^fleet.yaml: .* has no chart named "absent"/,

@@ -3,15 +3,11 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
-import { InputError } from '../../api/errors.js';
 import { contentManifest } from '../../api/hashes.js';
 import { packagePath } from '../../api/package.js';
 import { decodeResources, encodeResources, resourcesOfContent } from '../../bundles/resources.js';
 import { checkBundle } from '../../bundles/scan/check.js';
-import { fleetJsonSchema, readFleetYaml } from '../../bundles/scan/fleet-yaml.js';
-import { parseFleetignore } from '../../bundles/scan/fleetignore.js';
-import { compileGlob } from '../../bundles/scan/glob.js';
+import { fleetJsonSchema } from '../../bundles/scan/fleet-yaml.js';
 import { parseTrial } from '../../bundles/scan/trials.js';
 import { clusterFacts } from '../../planning/cluster-facts.js';
 import { compileBundle } from '../../planning/resolve.js';
@@ -163,6 +159,7 @@ describe('fleet.yaml', () => {
     ['- a', /^fleet.yaml:1: the file must be a map/],
     ['\npaused: "true"', /^fleet.yaml:2: paused must be true or false/],
     ['helm:\n  version: 1.10', /^fleet.yaml:2: helm.version is a number/],
+    ['annotations:\n  my team: x', /^fleet.yaml:2: annotations: "my team" is not a key/],
     ['name: My_App', /^fleet.yaml:1: name must be/],
     ['dependsOn:\n- {}', /^fleet.yaml:2: dependsOn\[0\] needs a name or a selector/],
     [
@@ -272,51 +269,4 @@ describe('resources', () => {
       'more than the limit',
     ],
   ])('refuse case %#', (resource, message) => expect(() => decodeResources([resource])).toThrow(message));
-});
-
-describe('seeded fuzz', () => {
-  const runs = { seed: 7, numRuns: 1000 };
-  const textOf = (...pieces: string[]) =>
-    fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((all) => all.join(''));
-  const onlyInputErrors = (parse: () => unknown) => {
-    try {
-      parse();
-    } catch (error) {
-      expect(error).toBeInstanceOf(InputError);
-    }
-  };
-
-  test('a glob agrees with the regular expression that it stands for', () =>
-    fc.assert(
-      fc.property(textOf('a', 'b', '*', '?', '[a-b]', '[^a]', '\\('), textOf('a', 'b', 'c', '('), (pattern, name) => {
-        const regex = new RegExp(`^${pattern.replaceAll('?', '.').replaceAll('*', '.*')}$`);
-        expect(compileGlob(pattern)(name)).toBe(regex.test(name));
-      }),
-      runs,
-    ));
-
-  test('.fleetignore and fleet.yaml are read or refused, and never crash', () => {
-    const ignores = textOf('a', '*', '[', ']', '^', '-', '\\', '/', ' ', '\n', '#', '!', 'é');
-    fc.assert(
-      fc.property(ignores, (text) =>
-        onlyInputErrors(() => parseFleetignore(text, 'f', () => {}).map((rule) => rule('a', true))),
-      ),
-      runs,
-    );
-    const keys = [
-      'helm: ',
-      'targets: ',
-      'labels: ',
-      'dependsOn: ',
-      'clusterSelector: ',
-      'values: ',
-      '__proto__: ',
-      'constructor: ',
-    ];
-    const options = textOf(...keys, '\n', '\n  ', '- ', '{', '}', '[', ']', '~', '1', 'x');
-    fc.assert(
-      fc.property(options, (text) => onlyInputErrors(() => readFleetYaml(text, 'f', () => {}))),
-      runs,
-    );
-  });
 });

@@ -1,20 +1,17 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { BUNDLE } from '../../../api/bundle.js';
 import { findCondition } from '../../../api/conditions.js';
 import { packagePath } from '../../../api/package.js';
 import type { Sandbox } from '../../sandbox.js';
-import { fairlead, WORKSPACE, type Step } from '../demo.js';
+import { fairlead, untilDone, WORKSPACE, type Step } from '../demo.js';
 
 const NAME = 'demo-staged';
-const PATIENCE_MS = 180_000;
 
-async function untilState(sandbox: Sandbox, wanted: string): Promise<void> {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(200)) {
+function untilState(sandbox: Sandbox, wanted: string): Promise<void> {
+  return untilDone(async () => {
     const bundle = await sandbox.hub.client.get(BUNDLE, { namespace: WORKSPACE, name: NAME });
     const state = findCondition(bundle?.status?.conditions, 'Progressing')?.reason;
-    if (state === wanted) return;
-    if (Date.now() > deadline) throw new Error(`${NAME} is ${state}, and should be ${wanted} by now`);
-  }
+    return state === wanted ? undefined : `${NAME} is ${state}, and should be ${wanted} by now`;
+  });
 }
 
 export const staged: Step = {
