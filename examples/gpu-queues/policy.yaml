@@ -1,4 +1,4 @@
-# Shares each cluster's H100s between two teams: 3 to 1 in production, evenly elsewhere.
+# Shares each European cluster's H100s between two teams: 3 to 1 in production, evenly elsewhere.
 # Apply it to the hub with kubectl. The clusters need Kueue, and the namespaces ml and default.
 apiVersion: fairlead.dev/v1alpha1
 kind: ClusterPolicy
@@ -10,7 +10,10 @@ spec:
     - clusterSelector:
         matchLabels:
           env: prod
-    - clusterSelector: {}
+          region: eu
+    - clusterSelector:
+        matchLabels:
+          region: eu
       weights:
         research: 1
   enableKueue: true

@@ -8,6 +8,7 @@ import { parseYaml } from '../../../api/yaml.js';
 import { installKueueCrds, keepQueuesActive, readyNode } from '../../kueue.js';
 import type { SandboxCluster } from '../../sandbox.js';
 import { fairlead, quoted, type Step } from '../demo.js';
+import { AGENT_CLUSTER } from './agent.js';
 
 const FILE = packagePath('examples', 'gpu-queues', 'policy.yaml');
 const MACHINE = { 'nvidia.com/gpu': '8', cpu: '96', memory: '1Ti' };
@@ -27,14 +28,16 @@ export const policy: Step = {
   async run(sandbox) {
     const stopped = new AbortController();
     sandbox.onStop(() => Promise.resolve(stopped.abort()));
-    await Promise.all(sandbox.clusters.map((cluster, index) => equip(cluster, index + 1, stopped.signal)));
+    // A policy reaches a cluster through its kubeconfig.
+    const direct = sandbox.clusters.filter(({ name }) => name !== AGENT_CLUSTER);
+    await Promise.all(direct.map((cluster, index) => equip(cluster, index + 1, stopped.signal)));
 
     const { client } = sandbox.hub;
     const example = parseYaml(await readFile(FILE, 'utf8'), FILE) as ClusterPolicy;
     const { metadata } = await client.apply(CLUSTER_POLICY, example, { fieldValidation: 'Strict' });
     for (const deadline = Date.now() + TIMEOUT_MS; ; await sleep(100)) {
       const { status } = (await client.get(CLUSTER_POLICY, metadata)) ?? {};
-      if (status?.readyClusters === sandbox.clusters.length) break;
+      if (status?.readyClusters === direct.length) break;
       if (Date.now() > deadline) throw new Error(`the policy is not ready: ${status?.conditions?.[0]?.message}`);
     }
     await fairlead(sandbox, ['explain', `clusterpolicy/${metadata.name}`, 'prod-eu']);
@@ -42,7 +45,10 @@ export const policy: Step = {
   suggestions: () => [
     {
       what: 'Change a weight or rename a GPU queue, and see every cluster follow',
-      commands: [`kubectl apply --server-side --force-conflicts -f ${quoted(FILE)}`, 'fairlead status clusterpolicy/gpu-queues'],
+      commands: [
+        `kubectl apply --server-side --force-conflicts -f ${quoted(FILE)}`,
+        'fairlead status clusterpolicy/gpu-queues',
+      ],
     },
   ],
 };
