@@ -20,6 +20,12 @@ export function cpuSeconds(pid: number): number {
 /** Resident memory, with that of the running children. */
 export function residentMegabytes(pid: number): number {
   const own = Number(/^VmRSS:\s+(\d+)/m.exec(procFile(pid, 'status'))?.[1] ?? 0) / 1024;
-  const children = procFile(pid, `task/${pid}/children`).split(' ').filter(Boolean);
-  return children.reduce((sum, child) => sum + residentMegabytes(Number(child)), own);
+  return childrenOf(pid).reduce((sum, child) => sum + residentMegabytes(child), own);
 }
+
+export function childrenOf(pid: number): number[] {
+  return procFile(pid, `task/${pid}/children`).split(' ').filter(Boolean).map(Number);
+}
+
+/** The program and its arguments, each ended by a zero byte. */
+export const commandOf = (pid: number): string => procFile(pid, 'cmdline');

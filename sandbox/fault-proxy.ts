@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
-import { pipeline } from 'node:stream';
+import { pipeline, Transform } from 'node:stream';
 import type { ApiServer } from './api-server.js';
 import { kubeconfigText, type Credentials } from './kubeconfig.js';
 import { LOOPBACK } from './ports.js';
@@ -37,13 +37,21 @@ export interface FaultProxy extends Credentials {
   /** How many connections it has accepted. */
   connections(): number;
   inject(fault: Fault): InjectedFault;
+  /** Holds back the bodies of replies to these paths, those of open watches too, until it is removed. None is lost. */
+  delay(path: RegExp): InjectedFault;
   /** Also closes the connections that are open. */
   setMode(mode: ProxyMode): void;
   dropConnections(): void;
   stop(): Promise<void>;
 }
 
-const REASONS: Record<number, string> = { 403: 'Forbidden', 404: 'NotFound', 409: 'Conflict', 429: 'TooManyRequests' };
+const REASONS: Record<number, string> = {
+  403: 'Forbidden',
+  404: 'NotFound',
+  409: 'Conflict',
+  410: 'Expired',
+  429: 'TooManyRequests',
+};
 
 function matches(fault: Fault, { method, path }: SeenRequest): boolean {
   return new RegExp(fault.method ?? '').test(method) && (fault.path?.test(path) ?? true);
@@ -59,6 +67,7 @@ function refuse(response: ServerResponse, code: number): void {
 export async function startFaultProxy(api: ApiServer, mode: ProxyMode = 'forward'): Promise<FaultProxy> {
   const requests: SeenRequest[] = [];
   const faults = new Map<InjectedFault, Fault>();
+  const delays = new Map<InjectedFault, { path: RegExp; lifted: Promise<unknown> }>();
   const sockets = new Set<Socket>();
   const agent = new https.Agent({ ca: api.ca, keepAlive: true });
   const { port } = new URL(api.url);
@@ -72,6 +81,17 @@ export async function startFaultProxy(api: ApiServer, mode: ProxyMode = 'forward
     }
   }
 
+  function delayed({ path }: SeenRequest): Transform {
+    return new Transform({
+      transform(chunk: Buffer, _, pass) {
+        const [injected, delay] = [...delays].find(([, each]) => each.path.test(path)) ?? [];
+        if (!injected || !delay) return pass(null, chunk);
+        injected.hits++;
+        void delay.lifted.then(() => pass(null, chunk));
+      },
+    });
+  }
+
   function handle(request: IncomingMessage, response: ServerResponse): void {
     const seen = { method: request.method ?? '', path: request.url ?? '' };
     requests.push(seen);
@@ -82,7 +102,7 @@ export async function startFaultProxy(api: ApiServer, mode: ProxyMode = 'forward
     const upstream = https.request({ ...seen, host: LOOPBACK, port, agent, headers: request.headers }, (reply) => {
       if (fault === 'lose-reply') return void response.destroy();
       response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
-      pipeline(reply, response, () => undefined);
+      pipeline(reply, delayed(seen), response, () => undefined);
     });
     upstream.on('error', () => response.destroy());
     response.on('close', () => response.writableFinished || upstream.destroy());
@@ -112,6 +132,12 @@ export async function startFaultProxy(api: ApiServer, mode: ProxyMode = 'forward
     inject(fault) {
       const injected: InjectedFault = { hits: 0, remove: () => void faults.delete(injected) };
       faults.set(injected, fault);
+      return injected;
+    },
+    delay(path) {
+      const removed = new AbortController();
+      const injected: InjectedFault = { hits: 0, remove: () => void (delays.delete(injected) && removed.abort()) };
+      delays.set(injected, { path, lifted: once(removed.signal, 'abort') });
       return injected;
     },
     setMode(next) {
