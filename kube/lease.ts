@@ -43,15 +43,16 @@ export async function acquireLease(client: KubeClient, ref: ObjectRef, options: 
   const { durationSeconds, log, signal } = options;
   const identity = `${HOLDER_PREFIX}${hostname()}_${randomBytes(4).toString('hex')}`;
   const call = { timeoutMs: (durationSeconds * 1000) / 4 };
-  let seen = { version: '', at: 0 };
+  let seen: { lease?: Lease; at: number } = { at: 0 };
   let onStandby = options.onStandby;
 
   for (; ; await sleep(POLL_MS, undefined, { signal })) {
     try {
       const current = await client.get(LEASE, ref, { ...call, signal });
-      const { holderIdentity, leaseDurationSeconds = 0, leaseTransitions = 0 } = current?.spec ?? {};
-      const version = current?.metadata.resourceVersion ?? '';
-      if (version !== seen.version) seen = { version, at: performance.now() };
+      // The holder of a deleted Lease works on until it next renews, so what was last seen still counts.
+      if (current && current.metadata.resourceVersion !== seen.lease?.metadata.resourceVersion)
+        seen = { lease: current, at: performance.now() };
+      const { holderIdentity, leaseDurationSeconds = 0, leaseTransitions = 0 } = seen.lease?.spec ?? {};
       // Clocks differ, so a Lease has lapsed only once we have watched it go unrenewed for its whole duration.
       const lapsed = performance.now() - seen.at > leaseDurationSeconds * 1000;
       if (holderIdentity && holderIdentity !== identity && !lapsed) {
@@ -66,7 +67,7 @@ export async function acquireLease(client: KubeClient, ref: ObjectRef, options: 
         leaseDurationSeconds: durationSeconds,
         acquireTime: now,
         renewTime: now,
-        leaseTransitions: leaseTransitions + 1,
+        leaseTransitions: current ? leaseTransitions + 1 : 0,
       };
       const lease = current
         ? await client.replace(LEASE, { ...current, spec }, call)
@@ -83,12 +84,15 @@ function keep(client: KubeClient, lease: Lease, renewedAt: number, { durationSec
   const durationMs = durationSeconds * 1000;
   const released = new AbortController();
   let taken = false;
-  const held = () => !taken && performance.now() - renewedAt < durationMs * 0.8;
+  const leftMs = () => Math.max(0, renewedAt + durationMs * 0.8 - performance.now());
+  const held = () => !taken && leftMs() > 0;
   // The test makes the patch fail once anyone else holds the Lease, whatever became of our last write.
   const write = (field: string, value: string) => {
     const stillOurs = { op: 'test', path: '/spec/holderIdentity', value: lease.spec?.holderIdentity };
     const patch = [stillOurs, { op: 'replace', path: `/spec/${field}`, value }];
-    return client.patch(LEASE, lease.metadata, patch, { type: 'json', timeoutMs: durationMs / 4 });
+    // One deadline covers connecting and every Retry-After, so a loss is known before anyone else may take over.
+    const signal = AbortSignal.timeout(Math.ceil(Math.min(durationMs / 4, leftMs())));
+    return client.patch(LEASE, lease.metadata, patch, { type: 'json', signal });
   };
 
   async function renew(): Promise<string> {
@@ -103,7 +107,7 @@ function keep(client: KubeClient, lease: Lease, renewedAt: number, { durationSec
         taken = hasCode(error, 404, 422);
         if (taken) return 'it was taken or deleted';
         log.warn({ error: messageOf(error) }, 'cannot renew the Lease');
-        wait = POLL_MS;
+        wait = Math.min(POLL_MS, leftMs());
       }
     }
   }
