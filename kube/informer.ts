@@ -123,7 +123,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
     while (!signal.aborted) {
       const began = performance.now();
       try {
-        if (mustList) await this.relist();
+        if (mustList || (this.error && (await this.serverWentBack()))) await this.relist();
         mustList = false;
         const seconds = Math.ceil((this.options.watchSeconds ?? 300) * (0.75 + Math.random() / 2));
         const opened = () => this.setHealth(undefined);
@@ -139,6 +139,15 @@ export class Informer<T extends KubeObject> extends Store<T> {
       const backoff = Math.min(50 * 2 ** failures, MAX_BACKOFF_MS) * (0.5 + Math.random() / 2);
       await sleep(backoff, undefined, { signal }).catch(() => undefined);
     }
+  }
+
+  /** A server that was restored from a backup accepts a watch from its future, and then reports nothing. */
+  private async serverWentBack(): Promise<boolean> {
+    const { namespace, fieldSelector } = this.options;
+    const probe = { namespace, fieldSelector, pageSize: 1, metadataOnly: true, signal: this.stopped.signal };
+    for await (const { metadata } of this.client.pages(this.kind, probe))
+      return isNewer(this.position, metadata.resourceVersion);
+    return false;
   }
 
   private async relist(): Promise<void> {
