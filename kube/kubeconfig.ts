@@ -1,7 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { InputError, messageOf } from '../api/errors.js';
 import type { Connection, Credentials } from './transport.js';
@@ -54,11 +54,25 @@ async function loadFile(file: string): Promise<KubeConfig> {
   const config = await emptyConfig();
   try {
     config.loadFromFile(file);
+    await followTokenFiles(config, file);
   } catch (error) {
     // A YAML error goes on to quote the file, credentials and all.
     throw new InputError(`cannot read kubeconfig ${file}: ${messageOf(error).split('\n')[0]}`);
   }
   return config;
+}
+
+/** The library ignores kubectl's `tokenFile`. Its own provider for a pod's token reads such a file again each minute. */
+async function followTokenFiles(config: KubeConfig, file: string): Promise<void> {
+  const text = readFileSync(file, 'utf8');
+  if (!text.includes('tokenFile')) return;
+  const { parseYaml } = await import('../api/yaml.js');
+  const { users = [] } = parseYaml(text, file) as { users?: { name: string; user?: { tokenFile?: string } }[] };
+  config.users = config.users.map((user) => {
+    const path = users.find(({ name }) => name === user.name)?.user?.tokenFile;
+    if (!path) return user;
+    return { ...user, token: undefined, authProvider: { config: { tokenFile: resolve(dirname(file), path) } } };
+  });
 }
 
 function connectionOf(config: KubeConfig): Connection {
@@ -77,7 +91,7 @@ function connectionOf(config: KubeConfig): Connection {
       await config.applyToHTTPSOptions(options);
       const basic = options.auth && { authorization: `Basic ${Buffer.from(options.auth).toString('base64')}` };
       const given = Object.entries(options.headers ?? {}).map(
-        ([name, value]) => [name.toLowerCase(), String(value)] as const,
+        ([name, value]) => [name.toLowerCase(), String(value).trim()] as const,
       );
       const [ca, cert, key] = [options.ca, options.cert, options.key].map((pem) =>
         (pem as Buffer | undefined)?.toString(),
