@@ -85,13 +85,14 @@ export class Engine {
   }
 
   /** Uninstalls one Cluster's orphaned releases, and closes the watches that nothing needs any more. */
-  async sweep(scope: SweepScope): Promise<void> {
+  async sweep(scope: SweepScope): Promise<boolean> {
     const { site, hub, signal, log } = this.around;
-    await sweepOrphans({ ...scope, site, hub, signal }, log);
+    const complete = await sweepOrphans({ ...scope, site, hub, signal }, log);
     const trackers = [...this.trackers.values()];
-    if (trackers.some((tracker) => tracker.running)) return;
+    if (trackers.some((tracker) => tracker.running)) return complete;
     const monitors = trackers.flatMap(({ ledger }) => ledger.monitor ?? []);
     site.live.closeExcept(monitors.flatMap(({ slots, leftovers }) => [...slots, ...leftovers]));
+    return complete;
   }
 
   stop(): void {

@@ -31,12 +31,16 @@ async function removeIfOrphaned(sweep: Sweep, name: string, revision: Revision):
   return true;
 }
 
-/** Uninstalls the releases that this Cluster's BundleDeployments left behind. One that fails stops no other. */
-export async function sweepOrphans(sweep: Sweep, log: Log): Promise<void> {
+/**
+ * Uninstalls the releases that this Cluster's BundleDeployments left behind. One that fails stops no other, and
+ * makes the answer false: the sweep must be repeated.
+ */
+export async function sweepOrphans(sweep: Sweep, log: Log): Promise<boolean> {
   const { site, hub, namespace, placement } = sweep;
   // A narrow credential is swept in the namespaces that are watched already.
   await site.releases.watchAll().catch((error: unknown) => hasCode(error, 403) || Promise.reject(error));
   const revisions = site.releases.find('cluster', placement.identity).sort((a, b) => a.version - b.version);
+  let complete = true;
   for (const [name, revision] of new Map(revisions.map((found) => [found.secret.labels?.[LABEL.bundleName], found]))) {
     if (!name || hub.deployment({ namespace, name })) continue;
     const fields = { deployment: `${namespace}/${name}`, release: keyOf(revision) };
@@ -44,6 +48,8 @@ export async function sweepOrphans(sweep: Sweep, log: Log): Promise<void> {
       if (await removeIfOrphaned(sweep, name, revision)) log.info(fields, 'swept an orphaned release');
     } catch (error) {
       log.warn({ ...fields, error: messageOf(error) }, 'an orphaned release could not be removed');
+      complete = false;
     }
   }
+  return complete;
 }

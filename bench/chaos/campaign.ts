@@ -10,7 +10,7 @@ import { Operator } from './operator.js';
 import { Random } from './random.js';
 import { Workflows } from './workflows.js';
 
-const SETTLE_MS = 300_000;
+const SETTLE_MS = 200_000;
 
 /** Edits and faults, as one seed chooses them. */
 export class Campaign {

@@ -204,19 +204,19 @@ export class Follower {
     }
   }
 
-  private async sweep(key: string): Promise<void> {
+  /** A cluster that does not answer needs no retry: it is swept when it returns. */
+  private async sweep(key: string): Promise<boolean> {
     const { clusters, deployments, systemNamespace, log } = this.options;
     const cluster = clusters.get(key);
     const namespace = cluster && deploymentNamespaceOf(cluster);
-    if (
-      !isServedDirectly(cluster) ||
-      !namespace ||
-      [clusters, deployments].some((cache) => !cache.synced || cache.error)
-    )
-      return;
+    if (!isServedDirectly(cluster) || !namespace) return true;
+    if ([clusters, deployments].some((cache) => !cache.synced || cache.error)) return false;
     const scope = { namespace, placement: placementIn(cluster, systemNamespace) };
-    await this.engineAt(this.connections.open(cluster))
-      ?.sweep(scope)
-      .catch((error: unknown) => log.warn({ cluster: key, error: messageOf(error) }, 'sweep failed'));
+    try {
+      return (await this.engineAt(this.connections.open(cluster))?.sweep(scope)) ?? true;
+    } catch (error) {
+      log.warn({ cluster: key, error: messageOf(error) }, 'sweep failed');
+      return false;
+    }
   }
 }

@@ -1,5 +1,6 @@
 import type { Cluster } from '../../api/cluster.js';
 import { keyOf } from '../../api/object.js';
+import { backoffMs } from '../retry.js';
 
 /** A sweep soon after a cluster begins to answer still leaves its deliveries a head start. */
 const SOON_MS = 5000;
@@ -10,7 +11,8 @@ export class Sweeps {
 
   constructor(
     private readonly periodMs: number,
-    private readonly sweep: (clusterKey: string) => Promise<void>,
+    /** Resolves with false if it failed in part, and is then repeated soon. */
+    private readonly sweep: (clusterKey: string) => Promise<boolean>,
   ) {}
 
   /** Makes sure that the Cluster has a sweep coming. */
@@ -32,11 +34,15 @@ export class Sweeps {
     this.timers.clear();
   }
 
-  private schedule(key: string, delayMs: number): void {
+  private schedule(key: string, delayMs: number, failures = 0): void {
     clearTimeout(this.timers.get(key));
-    const again = () => this.timers.get(key) === timer && this.schedule(key, this.periodMs);
+    const again = (complete: boolean) => {
+      if (this.timers.get(key) !== timer) return;
+      if (complete) this.schedule(key, this.periodMs);
+      else this.schedule(key, backoffMs(failures + 1, this.periodMs), failures + 1);
+    };
     const timer: NodeJS.Timeout = setTimeout(
-      () => void this.sweep(key).finally(again),
+      () => void this.sweep(key).then(again),
       delayMs * (1 + Math.random()),
     ).unref();
     this.timers.set(key, timer);

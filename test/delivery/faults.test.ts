@@ -244,6 +244,20 @@ describe('clusters that do not answer', () => {
     expect(await t.get(configMap('a'))).toBeUndefined();
   });
 
+  test('a sweep that fails is repeated without waiting for the next one', async () => {
+    const proxy = await sandbox.startProxy(sandbox.hub);
+    const t = await start(proxy, { removalMs: 300 });
+    await t.deploy('app', [configMap('a')]);
+    await t.deploy('stays', [configMap('b')]);
+    proxy.setMode('reset');
+    await t.untilSaid('app', 'Reachable', /does not answer/);
+    await t.remove('app');
+    const refusal = proxy.inject({ method: 'DELETE', reply: 500, times: 1 });
+    proxy.setMode('forward');
+    await eventually(async () => expect(await t.history()).toEqual(['stays:1 deployed']), 60_000);
+    expect(refusal.hits).toBe(1);
+  });
+
   test('a deleted Cluster keeps its workloads, even from the sweep of a new Cluster of that name', async () => {
     const t = await start(sandbox.hub, { sweepMs: 100 });
     await t.deploy('app', [configMap('a')]);

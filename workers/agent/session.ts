@@ -7,6 +7,7 @@ import { keyOf } from '../../api/object.js';
 import { placementIn } from '../../delivery/direct/hub-view.js';
 import { Engine } from '../../delivery/engine.js';
 import type { Hub } from '../../delivery/hub.js';
+import { backoffMs } from '../../delivery/retry.js';
 import type { ClusterConnection } from '../../delivery/site.js';
 import { WorkQueue } from '../../hub/work-queue.js';
 import { KubeClient } from '../../kube/client.js';
@@ -45,6 +46,7 @@ export class Session {
   private cluster!: Cluster;
   /** The first resync follows a start, at which everything has just been read. */
   private swept = false;
+  private failedSweeps = 0;
   private trust = { until: 0, checked: Promise.resolve() };
 
   constructor(private readonly options: SessionOptions) {
@@ -61,7 +63,7 @@ export class Session {
       signal,
     });
     this.runs = new WorkQueue((key) => this.deliver(key), { title: 'delivery', concurrency: CONCURRENCY, log, signal });
-    const chores = { checkIn: () => this.checkIn(), resync: () => this.resync() };
+    const chores = { checkIn: () => this.checkIn(), resync: () => this.resync(), sweep: () => this.sweep() };
     this.chores = new WorkQueue((chore) => chores[chore as keyof typeof chores](), {
       title: 'a request to the hub',
       concurrency: 2,
@@ -187,10 +189,18 @@ export class Session {
     this.chores.addAfter('checkIn', this.options.checkinIntervalMs * (0.9 + Math.random() / 10));
   }
 
-  private async resync(): Promise<void> {
-    const { credential } = this.options;
+  private async sweep(): Promise<void> {
     if (this.deployments.error) throw this.deployments.error;
-    await this.engine.sweep({ namespace: credential.namespace, placement: this.placement() });
+    const complete = await this.engine.sweep({
+      namespace: this.options.credential.namespace,
+      placement: this.placement(),
+    });
+    this.failedSweeps = complete ? 0 : this.failedSweeps + 1;
+    if (!complete) this.chores.addAfter('sweep', backoffMs(this.failedSweeps, RESYNC_MS));
+  }
+
+  private async resync(): Promise<void> {
+    await this.sweep();
     for (const key of this.swept ? this.followed.keys() : []) {
       this.resyncing.add(key);
       this.runs.add(key);
