@@ -11,6 +11,7 @@ import type { Hub } from '../hub/hub.js';
 import { Locks } from '../hub/locks.js';
 import { attempt } from './attempt.js';
 import type { Pass, PassRequest, Report } from './contract.js';
+import { HeadStarts } from './head-starts.js';
 
 export interface BundleReport extends Report {
   /** Direct clusters have work waiting. */
@@ -26,28 +27,51 @@ export interface BundleDependencies {
 
 /** How soon a Bundle whose inputs could not be read is tried again, if no change brings that about first. */
 const TROUBLE_RETRY_MS = 15_000;
+/** A Bundle on more clusters than this is not expected to be delivered within a pass. */
+const FEW_CLUSTERS = 20;
 
 export function createBundleActivities({ hub, surveyor, router, direct }: BundleDependencies) {
   const pass = new BundlePass(hub, surveyor);
   const locks = new Locks();
+  const headStarts = new HeadStarts(direct);
 
-  function report(outlook: Outlook, { full }: PassRequest) {
+  function hasDelivery({ bundle: { metadata } }: Outlook, full: boolean): boolean {
+    const isDirect = (namespace = '') => hub.members.living(namespace)?.mode === 'Direct';
+    return (
+      direct.hasWork(metadata) || (full && hub.deploymentsOf(metadata).some((one) => isDirect(one.metadata.namespace)))
+    );
+  }
+
+  /** Waiting for a delivery is free only when no cluster waits for its turn behind it. */
+  const isQuick = (outlook: Outlook) =>
+    outlook.kind === 'planned' &&
+    outlook.plan.holds.size + outlook.changes.length === 0 &&
+    outlook.targets.length <= FEW_CLUSTERS;
+
+  async function reconcile(request: PassRequest, signal: AbortSignal) {
+    const bundle = hub.subject(hub.bundles, request);
+    if (bundle && request.full) surveyor.dossierOf(bundle).distrust();
+    const outlook = await pass.run(request, signal);
+    if (!outlook) return undefined;
+    const deliver = hasDelivery(outlook, request.full);
+    if (!(deliver && isQuick(outlook) && (await headStarts.attempt(request)))) return report(outlook, deliver);
+    const after = await pass.run(request, signal);
+    return after && report(after, hasDelivery(after, false));
+  }
+
+  function report(outlook: Outlook, deliver: boolean) {
     const { bundle, shutOut } = outlook;
     const projection = project(hub, outlook);
     const { state } = projection.headline;
     const troubled = outlook.kind === 'troubled';
     const wakeAt = troubled && !outlook.invalid ? Date.now() + TROUBLE_RETRY_MS : outlook.wakeAt;
-    const anyDirect = () =>
-      hub
-        .deploymentsOf(bundle.metadata)
-        .some(({ metadata }) => hub.members.living(metadata.namespace ?? '')?.mode === 'Direct');
     const result: BundleReport = {
       state,
       details: detailsOf(outlook, projection),
       // The period itself may be what is invalid.
       resyncMs: resyncMsOf(outlook.kind === 'planned' ? bundle.spec?.resyncPeriod : undefined),
       wakeAt,
-      deliver: direct.hasWork(bundle.metadata) || (full && anyDirect()),
+      deliver,
     };
     return { result, told: { state, ready: projection.fields.display?.readyClusters, wakeAt, shutOut } };
   }
@@ -55,18 +79,13 @@ export function createBundleActivities({ hub, surveyor, router, direct }: Bundle
   return {
     reconcileBundle: attempt(async (request: PassRequest, signal): Promise<Pass<BundleReport>> => {
       const ended = await locks.with(keyOf(request), () =>
-        router.duringPass(request, async () => {
-          const bundle = hub.subject(hub.bundles, request);
-          if (bundle && request.full) surveyor.dossierOf(bundle).distrust();
-          const outlook = await pass.run(request, signal);
-          return outlook && report(outlook, request);
-        }),
+        router.duringPass(request, () => reconcile(request, signal)),
       );
       return ended?.result ?? { gone: true };
     }),
 
-    deliverBundle: attempt(({ namespace, name, full }: PassRequest, signal) =>
-      router.duringDelivery({ namespace, name }, () => direct.deliver({ namespace, name }, { full }, signal)),
+    deliverBundle: attempt((request: PassRequest, signal) =>
+      router.duringDelivery(request, () => headStarts.deliver(request, signal)),
     ),
   };
 }

@@ -26,6 +26,8 @@ interface Track {
   toldAt: number;
   /** A pass is running, or has been asked for. Whatever happens meanwhile is considered when it ends. */
   passing: boolean;
+  /** Set while a pass is running. */
+  passBeganAt?: number;
   deliveries: number;
   /** Set while a status write is waiting for its turn or is under way. */
   projecting?: 'waiting' | 'writing' | 'again';
@@ -37,6 +39,8 @@ const REST_FACTOR = 3;
 const SLICE_MS = 10;
 const STATUS_DELAY_MS = 30;
 const STATUS_SPACING_MS = 500;
+/** A pass changes status as it goes, so status waits for its end. Many passes at once share ten writes a second. */
+const PASS_SPACING = { perPassMs: 100, leastMs: 500, mostMs: 10_000 };
 /** During a rollout, the progress shown in Temporal's UI is at most this old. */
 const DETAILS_SPACING_MS = 3000;
 
@@ -48,6 +52,7 @@ export class BundleRouter {
   private readonly tracks = new Map<string, Track>();
   private readonly dirty = new Map<string, string>();
   private readonly statusWrites = pLimit(8);
+  private passes = 0;
   private draining = false;
 
   constructor(
@@ -68,13 +73,15 @@ export class BundleRouter {
     const key = keyOf(bundle);
     const track = this.tracks.get(key) ?? { toldAt: 0, passing: true, deliveries: 0, projectedAt: -Infinity };
     this.tracks.set(key, track);
-    Object.assign(track, { passing: true, told: undefined });
+    Object.assign(track, { passing: true, told: undefined, passBeganAt: performance.now() });
+    this.passes++;
     try {
       const result = await pass();
       Object.assign(track, { told: result?.told, toldAt: performance.now() });
       return result;
     } finally {
-      track.passing = false;
+      this.passes--;
+      Object.assign(track, { passing: false, passBeganAt: undefined });
       if (this.hub.bundles.get(key)) this.consider(bundle, 'more to do');
       else this.tracks.delete(key);
     }
@@ -120,7 +127,7 @@ export class BundleRouter {
   private review(key: string, reason: string): void {
     const [bundle, track] = [this.hub.bundles.get(key), this.tracks.get(key)];
     if (!bundle || !track || !this.hub.owns(bundle)) return;
-    this.projectSoon(key, track);
+    if (!this.defersStatus(track)) this.projectSoon(key, track);
     // A new generation has its signal on the way already.
     if (
       track.passing ||
@@ -130,6 +137,13 @@ export class BundleRouter {
       return;
     const outlook = this.surveyor.survey(bundle);
     if (!outlook || needsPass(outlook, track.told)) this.ask(bundle, track, reason);
+  }
+
+  /** Nothing is lost by this: the end of a pass brings another review. */
+  private defersStatus({ passBeganAt, projectedAt }: Track): boolean {
+    const { perPassMs, leastMs, mostMs } = PASS_SPACING;
+    const spacing = Math.min(Math.max(this.passes * perPassMs, leastMs), mostMs);
+    return passBeganAt !== undefined && performance.now() - Math.max(passBeganAt, projectedAt) < spacing;
   }
 
   private ask(bundle: Bundle, track: Track, reason: string): void {

@@ -17,7 +17,7 @@ import { readInputs, type Admit, type Inputs } from './inputs.js';
 import { approvedRemovals, clusterLosses } from './losses.js';
 import { earliest, type Deleting, type Outlook, type Planned, type Troubled } from './outlook.js';
 import { Siblings } from './siblings.js';
-import { findTargets, mayTouchCluster } from './targets.js';
+import { findTargets, mayTouchCluster, placeAhead } from './targets.js';
 import { ValuesSecrets } from './values-secrets.js';
 import { watchWindows } from './windows.js';
 
@@ -71,6 +71,7 @@ export class Surveyor {
         );
       }
       const sources = await readSources(this.hub, bundle, [bundle.spec ?? {}, rollback?.data.spec ?? {}]);
+      await placeAhead(this.hub, bundle, rollback ? [inputs.revision, rollback] : [inputs.revision]);
       Object.assign(dossier, { inputs, rollback, sources, failure: undefined });
     } catch (failure) {
       Object.assign(dossier, { inputs: undefined, failure });

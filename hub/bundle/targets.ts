@@ -1,3 +1,4 @@
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { standsFor } from '../../api/adoption.js';
 import type { BundleDeployment } from '../../api/bundle-deployment.js';
 import type { Bundle } from '../../api/bundle.js';
@@ -23,6 +24,19 @@ export interface TargetingContext {
   readonly revision: Revision;
   windowOf(member: Member): WindowState;
   readonly now: number;
+}
+
+const SLICE_MS = 10;
+
+/** A survey cannot yield, and costly templates on many clusters would stall the worker. Revisions remember these results. */
+export async function placeAhead(hub: Hub, bundle: Bundle, revisions: readonly Revision[]): Promise<void> {
+  let began = performance.now();
+  for (const { facts } of scopeOf(hub, bundle).flatMap((workspace) => hub.members.in(workspace))) {
+    for (const revision of revisions) revision.place(facts);
+    if (performance.now() - began < SLICE_MS) continue;
+    await yieldToOthers();
+    began = performance.now();
+  }
 }
 
 /** The clusters that a Bundle targets, in rollout order, each with where it stands. */

@@ -62,6 +62,9 @@ export function startReferenceCounts(hub: Hub): void {
   for (const { metadata } of hub.contents.list()) touch(metadata.name);
   hub.deployments.onChange(recount);
   hub.contents.onChange((next, previous) => {
-    if (next?.metadata.uid !== previous?.metadata.uid) touch((next ?? previous)?.metadata.name ?? '');
+    if (next?.metadata.uid === previous?.metadata.uid) return;
+    // The API server drops any status that comes with a new object.
+    if (next) shown.set(next.metadata.name, { uid: next.metadata.uid, count: 0 });
+    touch((next ?? previous)?.metadata.name ?? '');
   });
 }
