@@ -38,7 +38,7 @@ function stampOf(bundle: Bundle | undefined, secrets: Secrets): string | undefin
   if (!bundle || bundle.metadata.deletionTimestamp) return undefined;
   return bundle.spec?.valuesHash && !secrets.get(bundle.metadata)
     ? undefined
-    : bundle.metadata.annotations?.[SOURCE_ANNOTATION.hash];
+    : (bundle.metadata.annotations?.[SOURCE_ANNOTATION.hash] ?? 'unstamped');
 }
 
 export function isBuiltFrom(bundle: Bundle | undefined, inputs: string, secrets: Secrets): boolean {

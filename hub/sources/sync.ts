@@ -1,7 +1,9 @@
+import { adoptedHead } from '../../api/adoption.js';
+import { GIT_REPO } from '../../api/git-repo.js';
 import { keyOf } from '../../api/object.js';
 import { SOURCE_ANNOTATION } from '../../api/source-sync.js';
 import { isBuiltFrom, outputsOf, stamped } from './fingerprints.js';
-import type { Accepted, Source } from './source.js';
+import type { Accepted, Build, Source } from './source.js';
 import type { Sources } from './sources.js';
 import type { Status } from './status.js';
 import { prepareWrites } from './write-bundles.js';
@@ -26,14 +28,21 @@ export async function isInSync<T extends Source>(
 /** Builds and checks all of a source's Bundles, then writes those that changed. Returns what the status should record. */
 export async function sync<T extends Source>(
   sources: Sources<T>,
-  { metadata }: T,
+  source: T,
   { accepted, head, inputs, signal }: { accepted: Accepted; head: string; inputs: string; signal: AbortSignal },
 ): Promise<Status> {
   const { hub } = sources;
+  const { metadata } = source;
   const secrets = await hub.secrets.watch(metadata.namespace ?? '');
   const before = new Map(sources.bundlesOf(metadata).map((bundle) => [bundle.metadata.name, bundle]));
   const isCurrent = (name: string, from: string) => isBuiltFrom(before.get(name), from, secrets);
-  const { names, changed, misses = [], warnings, fields } = await accepted.build(head, { isCurrent, signal });
+  // After a takeover, a GitRepo keeps the Bundles that Fleet built from its commit, and a HelmOp its chart version.
+  const adopted = source.status?.sync ? undefined : adoptedHead(source, [...before.values()]);
+  const build: Build =
+    sources.kind.kind === GIT_REPO.kind && adopted === head
+      ? { names: [...before.keys()], changed: [], warnings: [], fields: { commit: head } }
+      : await accepted.build(head || (adopted ?? ''), { isCurrent, signal });
+  const { names, changed, misses = [], warnings, fields } = build;
   const bundles = changed.map(stamped);
   const write = await prepareWrites(hub.client, bundles, signal);
   signal.throwIfAborted();
