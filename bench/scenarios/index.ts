@@ -1,4 +1,5 @@
 import { atATenth, type Scenario } from '../scenario.js';
+import { agentMemory } from './agent-memory.js';
 import { cli } from './cli.js';
 import { commands } from './commands.js';
 import { deploy } from './deploy.js';
@@ -44,4 +45,5 @@ export const SCENARIOS: readonly Scenario[] = [
   gitRepos,
   gitLargeRepo,
   gitIdle,
+  agentMemory,
 ];

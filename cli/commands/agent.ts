@@ -1,8 +1,15 @@
+import { setFlagsFromString } from 'node:v8';
 import { Option, type Command } from 'commander';
 import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
 import { withConnectionFlags } from '../connect.js';
 import { wholeNumber } from '../flags.js';
 import type { AgentFlags } from '../run-agent.js';
+
+/**
+ * An agent mostly waits, often on a small machine, so V8 is told to spend time rather than memory: a small heap, and no
+ * optimizing compiler for JavaScript or for the HTTP parser's WebAssembly. This must precede loading the agent.
+ */
+const SMALL_FOOTPRINT = ['--semi-space-growth-factor=1', '--optimize-for-size', '--no-opt', '--liftoff-only'];
 
 export default (command: Command): void => {
   withConnectionFlags(command)
@@ -19,5 +26,8 @@ export default (command: Command): void => {
     )
     .option('--lease-seconds <n>', 'how long a dead agent keeps its successor waiting', wholeNumber(2, 600), 30)
     .addOption(new Option('--log-level <level>').choices(['debug', 'info', 'warn', 'error']).default('info'))
-    .action(async (flags: AgentFlags) => (await import('../run-agent.js')).runAgentCommand(flags));
+    .action(async (flags: AgentFlags) => {
+      for (const flag of SMALL_FOOTPRINT) setFlagsFromString(flag);
+      await (await import('../run-agent.js')).runAgentCommand(flags);
+    });
 };
