@@ -83,9 +83,11 @@ export function admitHelmOp({ policies }: TenantLimits, given: HelmOpSpec): Helm
 
 /** The options that the limits force on each of a Bundle's deployments. Throws a `PolicyViolation`. */
 export function admitBundle(limits: TenantLimits, labels: Labels | undefined, spec: BundleSpec): DeploymentOptions {
-  const { policies, restrictions } = limits;
-  checkAccounts(policies, spec);
-  const selector = labels?.[LABEL.repoName] ? selectorOf(restrictions) : undefined;
+  const { policies } = limits;
+  // A `fleet.yaml` can name an account where its GitRepo names none.
+  const restrictions = labels?.[LABEL.repoName] ? limits.restrictions : [];
+  checkAccounts(policies, spec, all(restrictions, 'allowedServiceAccounts'));
+  const selector = selectorOf(restrictions);
   const confined = requiresAccount(policies) && !policies.some((policy) => policy.allowNamespaceCreation);
   return { ...(selector && { allowedTargetNamespaceSelector: selector }), ...(confined && { createNamespace: false }) };
 }
