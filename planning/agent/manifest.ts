@@ -46,7 +46,8 @@ function podSpec(cluster: Cluster, settings: AgentSettings, image: string): obje
     name: AGENT_NAME,
     image,
     imagePullPolicy: settings.agentImagePullPolicy || undefined,
-    command: ['fairlead', 'agent'],
+    // The image's own entry point, spelt out so that it displaces the command of Fleet's agent.
+    command: ['tini', '--', 'fairlead', 'agent'],
     env: [...env.values()],
     resources: withSortedLists(spec.agentResources),
     volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
