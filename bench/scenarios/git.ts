@@ -11,7 +11,7 @@ import type { Trial } from '../trial.js';
 /** Long enough that one push's aftermath does not delay the next. */
 const GAP_MS = 500;
 const PUSHES = 5;
-const IDLE_SECONDS = 8;
+const IDLE_SECONDS = 5;
 const GIT_REPOS_PER_REMOTE = 20;
 
 const COMMON = {
@@ -29,7 +29,8 @@ async function pushTo(trial: Trial, size: number): Promise<void> {
   const names = numbered('app', size);
   const apps = names.map((name) => git.app(name));
   const repository = await git.create('repo', apps);
-  await git.follow(new Map([['repo', { repo: repository.url, disablePolling: true }]]));
+  const specs = new Map([['repo', { repo: repository.url, disablePolling: true }]]);
+  await trial.measure('the first commit is Ready', () => git.follow(specs));
   const redeployed = new Set<string>();
   const deployments = await trial.watch(trial.hub, BUNDLE_DEPLOYMENT, { metadataOnly: true });
   deployments.onChange((next, previous) => {
@@ -124,7 +125,7 @@ export const gitIdle: Scenario = {
       const { url } = await git.create(remote, apps);
       return names.map((name): [string, GitRepoSpec] => [name, { repo: url, paths: [name] }]);
     });
-    await git.follow(new Map(specs.flat()));
+    await trial.measure('all are Ready', () => git.follow(new Map(specs.flat())));
     await trial.untilQuiet();
 
     let polls = 0;

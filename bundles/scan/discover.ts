@@ -1,3 +1,4 @@
+import type { Dirent } from 'node:fs';
 import { InputError } from '../../api/errors.js';
 import { MAX_FOLDER_DEPTH } from '../limits.js';
 import { compileGlob, hasWildcard } from './glob.js';
@@ -65,6 +66,17 @@ function expand(source: SourceFolder, pattern: string): string[] {
   return folders;
 }
 
+/** Fleet passes over a `Fleet.yaml`, and so deploys the folder without its namespace, targets or gates. */
+function refuseMiscased(source: SourceFolder, folder: string, entries: readonly Dirent[]): void {
+  for (const entry of entries) {
+    if (!entry.isFile() || !OPTIONS_FILES.includes(entry.name.toLowerCase())) continue;
+    const file = tidyPath(folder, entry.name);
+    // Other projects have a kind called Fleet, and a manifest may be named after it.
+    if (!/^kind:/m.test(source.read(file).toString()))
+      throw new InputError(`${file} is not read under this name. Rename it to fleet.yaml`);
+  }
+}
+
 function bundlesUnder(source: SourceFolder, top: string): string[] {
   const found: string[] = [];
   /** Says whether the folder holds YAML that belongs to no bundle yet. Hidden files never go into one. */
@@ -74,6 +86,7 @@ function bundlesUnder(source: SourceFolder, top: string): string[] {
     const entries = source.list(folder);
     const isBundle = entries.some((entry) => OPTIONS_FILES.includes(entry.name) && !entry.isDirectory());
     if (isBundle) found.push(folder);
+    else refuseMiscased(source, folder, entries);
     let loose = false;
     for (const entry of entries) {
       if (entry.name === '.git') continue;

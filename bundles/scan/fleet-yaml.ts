@@ -1,14 +1,24 @@
 import { z } from 'zod';
 import { bundleSpecSchema, bundleTargetSchema } from '../../api/bundle.js';
 import { InputError } from '../../api/errors.js';
-import { clusterCriteriaSchema, freeForm, optionalFields, text, textMap } from '../../api/fields.js';
+import {
+  clusterCriteriaSchema,
+  freeForm,
+  optionalFields,
+  text,
+  textMap,
+  type ClusterCriteria,
+} from '../../api/fields.js';
 import { FAIRLEAD_PREFIX, FLEET_PREFIX } from '../../api/keys.js';
 import type { Labels } from '../../api/object.js';
+import type { DeploymentOptions } from '../../api/options.js';
 import { BUNDLE_STATES } from '../../api/status.js';
 import { compileSelector, labelProblem } from '../../planning/selectors.js';
 import { compileMatcher } from '../../planning/targeting.js';
 import { readConforming, type PlaceOf } from './conform.js';
 import type { Warn } from './read-folder.js';
+
+const NAMESPACE_OR_UNSET = /^(-?|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$/;
 
 export const fleetYamlSchema = optionalFields({
   name: text.describe("The Bundle's name, in place of the one made from its path."),
@@ -32,10 +42,12 @@ export function readFleetYaml(source: string, file: string, warn: Warn): { value
   const { imageScans, ...rest } = value;
   if (imageScans?.length) warn(`${placeOf(['imageScans'])}: imageScans is not supported, so no image tag is updated`);
   checkDependencies(value, placeOf);
+  checkNamespaces(value, [], placeOf, warn);
   for (const list of ['targets', 'targetCustomizations', 'overrideTargets', 'targetRestrictions'] as const) {
     value[list]?.forEach((entry, index) => {
       const field = `${placeOf([list, index])}: ${list}[${index}]`;
       compileMatcher(entry, field);
+      checkNamespaces(entry, [list, index], placeOf, warn);
       if (!(entry.clusterName || entry.clusterSelector || entry.clusterGroup || entry.clusterGroupSelector)) {
         warn(`${field} matches no cluster. To match all of them, add "clusterSelector: {}"`);
       }
@@ -54,6 +66,21 @@ export function readFleetYaml(source: string, file: string, warn: Warn): { value
   }
   const own = (field: 'labels' | 'annotations') => withoutReserved(value[field], (key) => placeOf([field, key]), warn);
   return { value: { ...rest, labels: own('labels'), annotations: own('annotations') }, placeOf };
+}
+
+/** Only a warning, because a placeholder may be replaced by a target or the GitRepo before any cluster sees it. */
+function checkNamespaces(
+  options: DeploymentOptions & ClusterCriteria,
+  path: PropertyKey[],
+  placeOf: PlaceOf,
+  warn: Warn,
+): void {
+  for (const field of ['namespace', 'defaultNamespace'] as const) {
+    if (NAMESPACE_OR_UNSET.test(options[field] ?? '')) continue;
+    warn(
+      `${placeOf([...path, field])}: no cluster will accept this ${field}. Use up to 63 lower-case letters, digits and dashes`,
+    );
+  }
 }
 
 function checkDependencies({ dependsOn = [] }: FleetYaml, placeOf: PlaceOf): void {

@@ -8,6 +8,7 @@ import type { RemovalLimits } from '../../planning/removals.js';
 import { Locks } from '../locks.js';
 import type { Wake } from '../waker.js';
 import { digestOf } from './fingerprints.js';
+import { passOnPause } from './pause.js';
 import { Poller, retryDelayMs } from './poller.js';
 import { finalize, prune } from './prune.js';
 import type { Accept, Accepted, Source } from './source.js';
@@ -92,6 +93,7 @@ export class SourcePass<T extends Source> {
         return this.store(found, { refused: `the name is over ${MAX_LABEL_LENGTH} characters. Shorten it` }, signal);
       }
       const source = found && (await setFinalizer(hub.client, kind, found, names.finalizer, true, signal));
+      if (source) await passOnPause(this.sources, source, signal);
       return source && this.store(source, await this.converge(source, full, signal), signal);
     });
   }

@@ -62,6 +62,11 @@ describe('which folders become Bundles', () => {
     [{ 'a/a.yaml': cm }, ['a', 'typo'], 'the path "typo" matches no folder'],
     [{ 'a/a.yaml': cm }, ['a/a.yaml'], 'is a file, not a folder'],
     [{ 'a.json': '{}' }, ['.'], 'found nothing to deploy'],
+    [
+      { 'a/a.yaml': cm, 'a/fleet.YAML': 'paused: true', 'a/Fleet.yaml': cm },
+      ['.'],
+      'a/fleet.YAML is not read under this name',
+    ],
     [{ 'a/a.yaml': cm }, ['..'], 'leads outside the repository'],
     [{ 'a/b/a.yaml': cm, 'a-b/a.yaml': cm }, ['a/b', 'a-b'], 'a/b and a-b both give the Bundle name "shop-a-b"'],
   ])('refuses %j at %j', (tree, paths, message) => expect(scan(tree, { paths })).rejects.toThrow(message));
@@ -139,6 +144,16 @@ describe('fleet.yaml', () => {
       '\ufeff---\r\n# é\r\ndefaultnamespace: web\r\npaused: yes\r\nhelm:\r\nlabels: &l {tier: 1}\r\nnamespaceLabels:\r\n  <<: *l\r\n',
     );
     expect([saved.first, saved.warnings]).toEqual([clean.first, []]);
+  });
+
+  test('warns of a namespace that no cluster would accept', async () => {
+    const { warnings } = await withOptions(
+      'defaultNamespace: Café\ntargets:\n- {clusterName: a, namespace: "-"}\n- {clusterName: b, namespace: a.b}',
+    );
+    expect(warnings).toEqual([
+      expect.stringMatching(/^fleet.yaml:1: .*this defaultNamespace/),
+      expect.stringMatching(/^fleet.yaml:4: .*this namespace/),
+    ]);
   });
 
   test('warns of unknown keys with their line and the nearest key, and of what it ignores', async () => {

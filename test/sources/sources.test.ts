@@ -166,6 +166,22 @@ describe('GitRepo', () => {
     expect(await bundles()).toEqual(['broken-a', 'broken-b']);
   });
 
+  test('a pause reaches the Bundles while the remote is down, and is lifted once it is back', async () => {
+    const { space, repository, follow, ready, stalled } = await setUp('pause');
+    const commit = await repository.commit(apps('a'));
+    await follow();
+    await ready(commit);
+    const isPaused = async () => Boolean((await space.get(BUNDLE, 'pause-a')).spec.paused);
+    git.intercept = ({ url }, response) => url.startsWith('/pause') && !!response.writeHead(503).end();
+    await follow({ paused: true });
+    await stalled(/answered 503/);
+    expect(await isPaused()).toBe(true);
+    await follow();
+    git.intercept = undefined;
+    await eventually(async () => !(await isPaused()));
+    await ready(commit);
+  });
+
   test('a large removal waits for an approval of exactly that set', async () => {
     const { space, repository, follow, ready, stalled, bundles } = await setUp('guard');
     const all = await repository.commit(apps('a', 'b', 'c', 'd'));
