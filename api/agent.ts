@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { secretText, type Secret } from './core.js';
 import { InputError } from './errors.js';
 import { keyOf } from './object.js';

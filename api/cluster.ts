@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { conditions, flag, freeForm, integer, optionalFields, text, time } from './fields.js';
 import { ANNOTATION, FLEET_API_VERSION, LABEL } from './keys.js';
 import { clusterNamespaceName } from './names.js';

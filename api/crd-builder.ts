@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CRD } from './core.js';
 import type { Kind, Manifest } from './object.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DURATION_HINT, DURATION_PATTERN } from './duration.js';
 
 // The building blocks of the kinds' schemas. Nothing is nullable, so the API server drops nulls before we see them.

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { bytes, clusterCriteriaSchema, duration, flag, integer, optionalFields, text, texts, time } from './fields.js';
 import { FLEET_API_VERSION } from './keys.js';
 import { defineKind, type KubeObject } from './object.js';

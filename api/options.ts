@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { bytes, flag, freeForm, integer, labelSelectorSchema, optionalFields, text, textMap, texts } from './fields.js';
 import { MAX_RELEASE_NAME_LENGTH } from './names.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { clusterCriteriaSchema, duration, flag, integer, intOrString, optionalFields } from './fields.js';
 
 export const partitionSchema = optionalFields({

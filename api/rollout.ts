@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const phase = z.enum(['Progressing', 'Complete', 'Halted', 'RollingBack', 'RolledBack']);
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { conditions, flag, integer, optionalFields, text, texts, time } from './fields.js';
 import { resourceCountsSchema, resourceKeySchema, summarySchema } from './status.js';
 

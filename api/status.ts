@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { flag, integer, optionalFields, text, texts } from './fields.js';
 
 /** The states of a BundleDeployment, from best to worst. */

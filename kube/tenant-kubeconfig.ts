@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../api/errors.js';
 import { parseYaml } from '../api/yaml.js';
 import { trustedConnection } from './kubeconfig.js';

@@ -23,6 +23,10 @@ async function buildPrograms() {
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
     splitting: true,
+    // Less text to parse at each start. Names stay, so that stack traces can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     format: 'esm',
     platform: 'node',
     target: 'node20',

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../../api/errors.js';
 import { flag, optionalFields, text } from '../../api/fields.js';
 import { compareBytes } from '../../api/order.js';

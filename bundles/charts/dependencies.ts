@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { InputError } from '../../api/errors.js';
 import { parseYaml } from '../../api/yaml.js';
 import { MAX_BUNDLE_FILES } from '../limits.js';
@@ -22,7 +23,7 @@ function readChartFile(files: Files, file: string): z.infer<typeof chartSchema> 
   if (!bytes) return undefined;
   const parsed = chartSchema.safeParse(parseYaml(textOf(bytes, file), file, { largeIntegers: 'round' }) ?? {});
   if (parsed.success) return parsed.data;
-  throw new InputError(`${file}: ${z.core.toDotPath(parsed.error.issues[0]?.path ?? []) || 'the file'} is not valid for a chart`);
+  throw new InputError(`${file}: ${toDotPath(parsed.error.issues[0]?.path ?? []) || 'the file'} is not valid for a chart`);
 }
 
 /** A chart's folder and those of its unpacked subcharts, at any depth. */

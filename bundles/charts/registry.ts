@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { sha256 } from '../../api/digest.js';
 import { InputError } from '../../api/errors.js';
 import { shownUrl } from '../../api/git-url.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { getOwn } from '../../api/records.js';
 import { parseYaml } from '../../api/yaml.js';
 

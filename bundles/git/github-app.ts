@@ -1,5 +1,5 @@
 import { sign } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { sha256 } from '../../api/digest.js';
 import { InputError } from '../../api/errors.js';
 import { download, onlyTo } from '../http.js';

@@ -1,5 +1,6 @@
 import { closest } from 'fastest-levenshtein';
-import { z } from 'zod';
+import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { InputError } from '../../api/errors.js';
 import { isRecord, setOwn } from '../../api/records.js';
 import { parseDocument } from '../../api/yaml.js';
@@ -10,7 +11,7 @@ type Path = readonly PropertyKey[];
 /** Says where a field was written, as `file:line`. */
 export type PlaceOf = (path: Path) => string;
 
-const fieldName = (path: Path) => z.core.toDotPath(path);
+const fieldName = (path: Path) => toDotPath(path);
 
 const EXPECTED: Record<string, string> = {
   string: 'text',

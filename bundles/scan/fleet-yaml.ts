@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { bundleSpecSchema, bundleTargetSchema } from '../../api/bundle.js';
 import { InputError } from '../../api/errors.js';
 import {

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { InputError } from '../../api/errors.js';
 import type { Kind, KubeObject } from '../../api/object.js';
 import { parseDocuments } from '../../api/yaml.js';
@@ -25,7 +26,7 @@ export class ManifestFile {
       .map(({ object, place }) => {
         const { data, error } = z.object(fields).safeParse(object);
         const [issue] = error?.issues ?? [];
-        if (issue) throw new InputError(`${place}: ${z.core.toDotPath(issue.path)}: ${issue.message}`);
+        if (issue) throw new InputError(`${place}: ${toDotPath(issue.path)}: ${issue.message}`);
         return { metadata: object.metadata, ...data } as T;
       });
     if (!first) throw new InputError(`${this.name} holds no ${kind.kind}`);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AGENT_ANNOTATION } from '../../api/agent.js';
 import type { Cluster } from '../../api/cluster.js';
 import { InputError } from '../../api/errors.js';

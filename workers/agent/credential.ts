@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AGENT_NAME } from '../../api/agent.js';
 import { CONFIG_MAP, secretText, type Secret } from '../../api/core.js';
 import { InputError } from '../../api/errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../../../api/errors.js';
 import type { Manifest } from '../../../api/object.js';
 import { isRecord } from '../../../api/records.js';
