@@ -47,7 +47,7 @@ export class Campaign {
   async editDuring<T>(work: Promise<T>, everyMs: number): Promise<T> {
     let done = false;
     const editing = async () => {
-      for (; !done; await sleep(everyMs)) {
+      for (; !done; await sleep(this.random.edits.between(0, 2 * everyMs))) {
         const { name, make } = this.decks.edits.next().value;
         const outcome = await this.attempt(() => make(this.operator, this.random.edits.fork()).then((what) => [what]));
         if (outcome) this.edits++;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BUNDLE } from '../../api/bundle.js';
 import { CLUSTER_POLICY } from '../../api/cluster-policy.js';
 import { CLUSTER } from '../../api/cluster.js';
@@ -39,6 +40,18 @@ export const EDITS: readonly Edit[] = [
     weight: 4,
     make: (operator, random) =>
       operator.release(random.pick(APPS), random, random.pick(['unhealthy', 'refused'] as const)),
+  },
+  {
+    name: 'two releases around a move to another shard',
+    weight: 5,
+    async make(operator, random) {
+      const app = random.pick(APPS);
+      const shard = (await operator.get(BUNDLE, app.name))?.metadata.labels?.[LABEL.shard] ? null : SHARDS[1];
+      const first = await operator.release(app, random);
+      await sleep(random.between(0, 500));
+      await operator.patch(BUNDLE, app.name, { metadata: { labels: { [LABEL.shard]: shard } } });
+      return [first, await operator.release(app, random)].join();
+    },
   },
   { name: 'approve', weight: 15, make: (operator) => operator.approve() },
   {

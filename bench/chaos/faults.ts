@@ -146,6 +146,11 @@ export const FAULTS: readonly Fault[] = [
       return whileArmed(link.delay(path), sleep(random.between(1000, 5000)));
     }),
   },
+  {
+    name: 'replies delayed',
+    weight: 8,
+    inject: onLink((link, random) => whileArmed(link.delay(NOT_LEASES), sleep(random.between(1000, 5000)))),
+  },
   { name: 'request unanswered', weight: 2, inject: replying('hang', undefined, 1) },
   { name: 'request dropped', weight: 10, inject: replying('drop') },
   { name: 'reply lost', weight: 15, inject: replying('lose-reply', WRITES) },

@@ -22,9 +22,6 @@ export interface FleetOptions {
   readonly journal: Journal;
 }
 
-const WORKERS_LINK = 'workers to hub';
-const AGENT_LINK = 'agent to hub';
-
 /** A sandbox with two shards and an agent, a fault proxy on each of their connections, and the checker watching. */
 export class Fleet {
   readonly checker: Checker;
@@ -93,11 +90,16 @@ export class Fleet {
     const { sandbox } = this;
     const stopped = new AbortController();
     sandbox.onStop(() => Promise.resolve(stopped.abort()));
-    const hubLink = await this.link(WORKERS_LINK, sandbox.hub);
-    const KUBECONFIG = await createWorkerAccount(sandbox.hub);
-    await writeFile(KUBECONFIG, (await readFile(KUBECONFIG, 'utf8')).replace(sandbox.hub.url, hubLink.url));
-    for (const shard of SHARDS)
-      this.workers.push(this.keep(`worker-${shard || 'default'}`, ['worker', `--shard=${shard}`], KUBECONFIG));
+    const account = await readFile(await createWorkerAccount(sandbox.hub), 'utf8');
+    for (const shard of SHARDS) {
+      const name = `worker-${shard || 'default'}`;
+      const kubeconfig = join(sandbox.folder, `${name}.kubeconfig`);
+      await writeFile(
+        kubeconfig,
+        account.replace(sandbox.hub.url, (await this.link(`${name} to hub`, sandbox.hub)).url),
+      );
+      this.workers.push(this.keep(name, ['worker', `--shard=${shard}`], kubeconfig));
+    }
 
     for (const name of [CANARY, DIRECT]) {
       const server = this.server(name);
@@ -115,7 +117,7 @@ export class Fleet {
   private async enrolAgent(): Promise<void> {
     const { sandbox } = this;
     const server = this.server(PULLED);
-    const hubUrl = (await this.link(AGENT_LINK, sandbox.hub)).url;
+    const hubUrl = (await this.link('agent to hub', sandbox.hub)).url;
     const token = await sandbox.cli([
       'cluster',
       'token',

@@ -11,7 +11,7 @@ const { seed, faults, round, churn, faultMs, editMs, grace } = new Command('npm 
   .option('--faults <count>', 'how many must strike', wholeNumber(1), 500)
   .option('--round <count>', 'the end state is checked after this many', wholeNumber(1), 100)
   .option('--fault-ms <ms>', 'the time between the starts of two faults', wholeNumber(1), 800)
-  .option('--edit-ms <ms>', 'the time between two edits', wholeNumber(1), 1000)
+  .option('--edit-ms <ms>', 'the average time between two edits', wholeNumber(1), 1000)
   .option('--grace <seconds>', 'how out of date the knowledge behind an act may be', wholeNumber(1), 15)
   .option('--churn <minutes>', 'inject nothing; edit for this long, and watch memory and histories', wholeNumber(1))
   .parse()

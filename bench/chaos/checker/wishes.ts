@@ -76,7 +76,7 @@ export class RecentWishes {
   private since = 0;
   private past: { wishes: Wishes; from: number; end: Change }[] = [];
 
-  constructor(private readonly graceMs: number) {}
+  constructor(public graceMs: number) {}
 
   record(key: string, object: KubeObject | undefined, change: Change): void {
     this.past = this.past.filter(({ end }) => end.notAfter >= change.notBefore - this.graceMs);
