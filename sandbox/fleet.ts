@@ -14,13 +14,18 @@ export const fleetProgram = (name: string): string => resolve(FLEET_BIN_DIR, nam
 
 const RECONCILERS = ['BUNDLE', 'BUNDLEDEPLOYMENT', 'CLUSTER', 'CLUSTERGROUP', 'CONTENT', 'SCHEDULE', 'DRIFT'];
 
+const electionSettings = (prefix: string) => ({
+  [`${prefix}_ELECTION_LEASE_DURATION`]: '30s',
+  [`${prefix}_ELECTION_RENEW_DEADLINE`]: '25s',
+  [`${prefix}_ELECTION_RETRY_PERIOD`]: '10s',
+});
+
 /** What Fleet's chart sets. Left alone, each reconciler would have one worker. */
 const CHART_SETTINGS = {
   ...Object.fromEntries(RECONCILERS.map((kind) => [`${kind}_RECONCILER_WORKERS`, '50'])),
   NAMESPACE: DEFAULT_SYSTEM_NAMESPACE,
-  CATTLE_ELECTION_LEASE_DURATION: '30s',
-  CATTLE_ELECTION_RENEW_DEADLINE: '25s',
-  CATTLE_ELECTION_RETRY_PERIOD: '10s',
+  ...electionSettings('CATTLE'),
+  ...electionSettings('FLEET_AGENT'),
 };
 
 /** Undefined unless `FLEET_CRDS` names their file. */

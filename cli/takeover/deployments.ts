@@ -1,12 +1,13 @@
 import pLimit from 'p-limit';
 import { ADOPTED, deploymentMark } from '../../api/adoption.js';
 import { BUNDLE_DEPLOYMENT, type BundleDeployment } from '../../api/bundle-deployment.js';
-import type { Bundle } from '../../api/bundle.js';
+import type { Bundle, BundleTarget } from '../../api/bundle.js';
 import { SECRET, secretText } from '../../api/core.js';
 import { contentNameOf } from '../../api/hashes.js';
 import { LABEL, SECRET_KEY } from '../../api/keys.js';
 import { keyOf } from '../../api/object.js';
 import type { DeploymentOptions } from '../../api/options.js';
+import { isExactVersion } from '../../bundles/charts/versions.js';
 import type { Target } from '../../hub/bundle/outlook.js';
 import type { Surveyor } from '../../hub/bundle/surveyor.js';
 import type { Hub } from '../../hub/hub.js';
@@ -23,9 +24,20 @@ async function liveOptions({ client }: Hub, { metadata, spec }: BundleDeployment
   return withValues(spec?.options, secret && secretText(secret, SECRET_KEY.liveValues));
 }
 
-/** A HelmOp or GitRepo will put the files in such a Bundle, and changes nothing else in it. */
+/** A HelmOp or GitRepo will put the files in such a Bundle. */
 function awaitsFiles({ metadata: { labels = {} }, spec = {} }: Bundle): boolean {
   return Boolean(spec.helmOpOptions ? labels[LABEL.helmOpName] : spec.contentsId && labels[LABEL.repoName]);
+}
+
+/** That Bundle as it will then be, but for the files. Fleet leaves a HelmOp's range on its targets, and we pin it. */
+function asRewritten({ spec: { helmOpOptions, contentsId, ...spec } = {}, ...bundle }: Bundle): Bundle {
+  const { repo, chart, version } = spec.helm ?? {};
+  const pin = (target: BundleTarget): BundleTarget => {
+    const { helm } = target;
+    const inherits = helmOpOptions && helm && helm.repo === repo && helm.chart === chart;
+    return inherits && !isExactVersion(helm.version) ? { ...target, helm: { ...helm, version } } : target;
+  };
+  return { ...bundle, spec: { ...spec, targets: spec.targets?.map(pin) } };
 }
 
 async function surveyTarget(hub: Hub, plan: Plan, bundle: Bundle, target: Target): Promise<void> {
@@ -61,9 +73,7 @@ async function surveyTarget(hub: Hub, plan: Plan, bundle: Bundle, target: Target
 /** Runs the worker's own planner on each Bundle, and finds the deployments that it would take for outdated. */
 export async function surveyDeployments(hub: Hub, surveyor: Surveyor, plan: Plan): Promise<void> {
   for (const stored of hub.bundles.list()) {
-    const bundle = awaitsFiles(stored)
-      ? { ...stored, spec: { ...stored.spec, helmOpOptions: undefined, contentsId: undefined } }
-      : stored;
+    const bundle = awaitsFiles(stored) ? asRewritten(stored) : stored;
     plan.note('adopted', 'Bundles', bundle);
     await surveyor.prepare(bundle);
     const outlook = surveyor.survey(bundle);

@@ -5,6 +5,8 @@ import { GIT_REPO } from '../../api/git-repo.js';
 import { HELM_OP } from '../../api/helm-op.js';
 import { LABEL } from '../../api/keys.js';
 import { keyOf, type Kind, type KubeObject } from '../../api/object.js';
+import { isPublished } from '../../bundles/charts/sources.js';
+import { isExactVersion, pickVersion } from '../../bundles/charts/versions.js';
 import type { Hub } from '../../hub/hub.js';
 import { tenantsOf } from '../../hub/tenants.js';
 import { admitGitRepo, admitHelmOp } from '../../planning/tenants.js';
@@ -52,12 +54,17 @@ export async function surveySources(hub: Hub, plan: Plan): Promise<void> {
   }
 
   for (const op of await hub.client.list(HELM_OP)) {
-    admit(HELM_OP, op, () => admitHelmOp(limitsOf(op), op.spec ?? {}));
-    const bundles = ofHelmOp(keyOf(op.metadata));
-    const [{ spec = {} } = {}] = bundles;
-    if (!spec.helmOpOptions) continue;
-    plan.note('different', 'HelmOps whose chart the hub will download, where each agent did', op);
-    if (spec.helm?.version && op.status?.observedGeneration === op.metadata.generation)
-      mark(HELM_OP, op, bundles, spec.helm.version);
+    admit(HELM_OP, op, () => {
+      const { helm: asked = {} } = admitHelmOp(limitsOf(op), op.spec ?? {});
+      const bundles = ofHelmOp(keyOf(op.metadata));
+      const [{ spec = {} } = {}] = bundles;
+      if (!spec.helmOpOptions) return;
+      plan.note('different', 'HelmOps whose chart the hub will download, where each agent did', op);
+      if (!isPublished(asked) || isExactVersion(asked.version)) return;
+      // Fleet records no generation for a HelmOp, so only the version shows that it has caught up.
+      const version = pickVersion([spec.helm?.version ?? ''].filter(isExactVersion), asked.version);
+      if (version) mark(HELM_OP, op, bundles, version);
+      else plan.note('changes', 'HelmOps that will get the newest chart in their range', op);
+    });
   }
 }

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { readBootstrap } from '../../api/agent.js';
 import { BUNDLE_DEPLOYMENT } from '../../api/bundle-deployment.js';
 import { BUNDLE } from '../../api/bundle.js';
@@ -5,15 +6,17 @@ import { CLUSTER } from '../../api/cluster.js';
 import { findCondition } from '../../api/conditions.js';
 import { CONTENT } from '../../api/content.js';
 import { CONFIG_MAP, EVENT, NAMESPACE, SECRET } from '../../api/core.js';
+import { GIT_REPO } from '../../api/git-repo.js';
 import { clusterNamespaceName } from '../../api/names.js';
 import { CLUSTER_ROLE_BINDING } from '../../api/rbac.js';
 import { CLUSTER_REGISTRATION, REGISTRATION_TOKEN } from '../../api/registration.js';
 import { SCHEDULE } from '../../api/schedule.js';
-import { POLICY } from '../../api/tenant-policy.js';
+import { GIT_REPO_RESTRICTION, POLICY } from '../../api/tenant-policy.js';
 import { parseDocuments } from '../../api/yaml.js';
+import { startGitServer } from '../../sandbox/git-server.js';
 import { applyYaml } from '../../sandbox/install.js';
 import { eventually, startSandbox, type Sandbox } from '../support/sandbox.js';
-import { Workspace } from '../support/workspace.js';
+import { configMapFile, EVERY_CLUSTER, Workspace } from '../support/workspace.js';
 import { ask, bearing, codeOf, configure, DEPLOYMENT, newToken } from './hub.js';
 
 const SETTINGS = { agentImage: 'registry.example/fairlead:1' };
@@ -46,7 +49,9 @@ async function startAgent(namespace: string, ...args: string[]) {
 
 async function agentCluster(name: string, ...flags: string[]) {
   const workspace = await Workspace.create(sandbox, name);
-  await workspace.put(CLUSTER, 'edge', { spec: { agentNamespace: `${name}-agent` } });
+  await workspace.put(CLUSTER, 'edge', {
+    spec: { agentNamespace: `${name}-agent`, agentEnvVars: [{ name: 'FIRST_DAY', value: 'yes' }] },
+  });
   await applyYaml(edge().client, await workspace.run('cluster', 'token', 'edge', ...flags));
   return workspace;
 }
@@ -168,8 +173,31 @@ describe('registration', () => {
     await workspace.delete(CLUSTER, agent.cluster);
     await eventually(async () => !(await workspace.get(CLUSTER, agent.cluster)));
     expect((await workspace.client.get(NAMESPACE, { name: neighbour })).metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  test("deleting a Cluster revokes its agent's credential, which is no good for a new Cluster of that name", async () => {
+    const workspace = await Workspace.create(sandbox, 'revoked');
+    const values = await newToken(workspace, 'any');
+    const agent = await (await ask(workspace, values, { clientID: 'a' })).granted();
+    await workspace.bundle('web', '1');
+    await workspace.untilOn('web', [agent.cluster]);
+    const [content] = (await workspace.deployment('web', agent.cluster)).spec.deploymentID.split(':');
+    const ref = { namespace: 'revoked', name: agent.cluster };
+    const codes = () =>
+      Promise.all([
+        listing(agent),
+        codeOf(agent.client.get(CONTENT, { name: content })),
+        codeOf(agent.client.patch(CLUSTER, ref, { status: {} }, { subresource: 'status' })),
+      ]);
+    await eventually(async () => expect(await codes()).toEqual([200, 200, 200]));
+
+    await workspace.delete(CLUSTER, agent.cluster);
+    await eventually(async () => !(await workspace.get(CLUSTER, agent.cluster)));
     const bindings = await workspace.client.list(CLUSTER_ROLE_BINDING);
     expect(bindings.filter(({ subjects }) => subjects?.[0].namespace === agent.namespace)).toEqual([]);
+    expect(await workspace.client.list(CLUSTER_REGISTRATION, { namespace: 'revoked' })).toEqual([]);
+    await workspace.agentClusters([agent.cluster]);
+    await eventually(async () => (await codes()).every((code) => code === 401 || code === 403));
   });
 });
 
@@ -187,10 +215,14 @@ describe('fairlead agent', () => {
       async () => !(await edge().client.get(SECRET, { namespace: 'outage-agent', name: 'fleet-agent-bootstrap' })),
     );
 
-    await workspace.patch(CLUSTER, 'edge', { metadata: { annotations: { 'fairlead.dev/agent-image': 'fairlead:2' } } });
+    await workspace.patch(CLUSTER, 'edge', {
+      metadata: { annotations: { 'fairlead.dev/agent-image': 'fairlead:2' } },
+      spec: { agentEnvVars: [] },
+    });
     await eventually(async () => {
       const { spec } = await edge().client.get(DEPLOYMENT, { namespace: 'outage-agent', name: 'fleet-agent' });
-      expect(spec.template.spec.containers[0].image).toBe('fairlead:2');
+      const [{ image, env }] = spec.template.spec.containers;
+      expect([image, ...env.map(({ name }) => name)]).toEqual(['fairlead:2', 'NAMESPACE', 'CHECKIN_INTERVAL']);
     });
 
     proxy.setMode('reset');
@@ -241,16 +273,27 @@ describe('fairlead agent', () => {
     const requests = async () =>
       (await workspace.client.list(CLUSTER_REGISTRATION, { namespace: 'import' })).map(({ metadata }) => metadata.name);
     const first = await requests();
+    const imported = async () => (await workspace.get(CLUSTER, 'edge')).metadata.annotations['fairlead.dev/imported'];
+    const [, objects] = (await imported()).split('.');
     await workspace.patch(CLUSTER, 'edge', { spec: { agentTolerations: agentTolerations.toReversed() } });
     await workspace.patch(CLUSTER, 'edge', { spec: { redeployAgentGeneration: 1 } });
     await agent.until(() => agent.records().filter(({ msg }) => msg === 'agent ready').length === 2);
     expect((await requests()).filter((name) => !first.includes(name))).toEqual(await requests());
     expect((await workspace.get(BUNDLE, 'fleet-agent-edge')).metadata.generation).toBe(1);
+    await eventually(async () => expect(await imported()).toContain(`.${objects}.`));
+
+    // An imported agent whose registration is deleted gets a new token.
+    const [second] = await requests();
+    await workspace.delete(CLUSTER_REGISTRATION, second);
+    await eventually(async () => (await requests()).some((name) => name !== second));
+    await workspace.bundle('again', '1');
+    await workspace.untilState('again', 'Ready');
+    const said = agent.lines.length;
 
     const { uid } = (await edge().client.get(CONFIG_MAP, { namespace: 'import', name: 'web' })).metadata;
     await workspace.patch(CLUSTER, 'edge', { spec: { delivery: 'Direct' } });
     await workspace.bundle('web', '2');
-    await agent.untilOutput(/refuses its credential|no longer delivered/);
+    await agent.until(() => /refuses its credential|no longer delivered/.test(agent.lines.slice(said).join()));
     await workspace.untilState('web', 'Ready');
     expect(await edge().client.get(CONFIG_MAP, { namespace: 'import', name: 'web' })).toMatchObject({
       metadata: { uid },
@@ -266,8 +309,14 @@ describe('fairlead agent', () => {
     await configure(sandbox, { ...SETTINGS, agentCheckinInterval: '1s' });
     const state = async () => (await workspace.get(CLUSTER, 'edge')).status.display.state;
     await eventually(async () => !(await state()));
-    await agent.kill();
+    await agent.stop();
     await eventually(async () => (await state()) === 'Offline');
+    await eventually(async () =>
+      expect((await workspace.get(BUNDLE, 'fleet-agent-edge')).status.summary.ready ?? 0).toBe(0),
+    );
+    const successor = await startAgent('silent-agent', '--checkin-interval', '500ms');
+    await eventually(async () => !(await state()));
+    await successor.stop();
     await configure(sandbox, SETTINGS);
   });
 });
@@ -305,4 +354,65 @@ test('a Policy applies when it changes, to every Bundle but the real agent Bundl
   await workspace.delete(POLICY, 'limits');
   await workspace.report('plain', 'edge');
   await workspace.untilState('plain', 'Ready');
+});
+
+test('a tenant deploys with the rights of its account, and a GitRepoRestriction applies when it changes', async () => {
+  const workspace = await agentCluster('confined');
+  const { client } = edge();
+  await applyYaml(
+    client,
+    `{apiVersion: v1, kind: Namespace, metadata: {name: confined}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: deployer, namespace: confined-agent}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: deployer, namespace: confined}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: ServiceAccount, name: deployer, namespace: confined-agent}]`,
+  );
+  const agent = await startAgent('confined-agent');
+  await workspace.put(POLICY, 'limits', {
+    requireServiceAccount: true,
+    gitRepo: { defaultServiceAccount: 'deployer' },
+  });
+  await workspace.bundle('unset', '1', {
+    serviceAccount: 'deployer',
+    targets: [{ clusterSelector: {}, serviceAccount: '-' }],
+  });
+  await workspace.untilState('unset', 'Invalid', /targets\[0\].serviceAccount must name an account/);
+
+  const server = await startGitServer(join(sandbox.folder, 'git'));
+  sandbox.onStop(() => server.stop());
+  const repository = await server.create('repo');
+  const lifted = (namespace: string) =>
+    JSON.stringify({
+      defaultNamespace: namespace,
+      targetCustomizations: [{ clusterSelector: {}, serviceAccount: '-' }],
+    });
+  await repository.commit({
+    'in/fleet.yaml': lifted('confined'),
+    'in/map.yaml': configMapFile('in', { version: '1' }).content,
+    'out/fleet.yaml': lifted('kube-public'),
+    'out/map.yaml': configMapFile('out', { version: '1' }).content,
+  });
+  await workspace.put(GIT_REPO, 'repo', {
+    spec: { repo: repository.url, branch: 'main', paths: ['in', 'out'], targets: EVERY_CLUSTER },
+  });
+  const problemOf = async (name: string) =>
+    findCondition((await workspace.deployment(name, 'edge')).status.conditions, 'Deployed').message;
+  await eventually(async () => (await workspace.versionOn(edge(), 'in')) === '1');
+  await eventually(async () => expect(await problemOf('repo-out')).toMatch(/confined-agent:deployer" cannot/));
+  expect(await client.get(CONFIG_MAP, { namespace: 'kube-public', name: 'out' })).toBeUndefined();
+
+  const conditions = async () => JSON.stringify((await workspace.get(GIT_REPO, 'repo')).status.conditions);
+  await workspace.put(GIT_REPO_RESTRICTION, 'limits', { allowedTargetNamespaces: ['confined'] });
+  await eventually(async () => expect(await conditions()).toMatch(/targetNamespace must be set/));
+  expect(await workspace.versionOn(edge(), 'in')).toBe('1');
+  await workspace.patch(GIT_REPO, 'repo', { spec: { targetNamespace: 'confined' } });
+  await eventually(async () => (await workspace.versionOn(edge(), 'out')) === '1');
+
+  await workspace.put(GIT_REPO_RESTRICTION, 'limits', { allowedTargetNamespaceSelector: { matchLabels: { a: 'b' } } });
+  await eventually(async () => expect(await problemOf('repo-in')).toMatch(/does not have the labels/));
+  await agent.stop();
 });

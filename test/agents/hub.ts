@@ -1,10 +1,11 @@
 import { readBootstrap } from '../../api/agent.js';
-import { CONFIG_MAP, EVENT, SECRET, secretText } from '../../api/core.js';
+import { CONFIG_MAP, EVENT, NAMESPACE, SECRET, secretText, SERVICE_ACCOUNT } from '../../api/core.js';
 import { credentialSecretName, DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
-import { defineKind } from '../../api/object.js';
+import { defineKind, keyOf } from '../../api/object.js';
+import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING } from '../../api/rbac.js';
 import { CLUSTER_REGISTRATION, REGISTRATION_TOKEN } from '../../api/registration.js';
 import { clientOf } from '../../sandbox/client.js';
-import { eventually, type Sandbox } from '../support/sandbox.js';
+import { eventually, type Sandbox, type SandboxCluster } from '../support/sandbox.js';
 import type { Workspace } from '../support/workspace.js';
 
 export const DEPLOYMENT = defineKind<any>('apps/v1', 'Deployment', 'deployments');
@@ -15,6 +16,24 @@ export async function configure(sandbox: Sandbox, settings: object = {}) {
   const config = JSON.stringify({ apiServerURL: url, apiServerCA: btoa(ca), agentTLSMode: 'strict', ...settings });
   await sandbox.addNamespace(CONFIG.namespace);
   await client.apply(CONFIG_MAP, { metadata: CONFIG, data: { config } }, { fieldManager: 'test', force: true });
+}
+
+const DEPLOYED_KINDS = [
+  ...[CONFIG_MAP, SECRET, NAMESPACE, SERVICE_ACCOUNT, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, DEPLOYMENT],
+  defineKind('v1', 'Service', 'services'),
+  defineKind('apps/v1', 'StatefulSet', 'statefulsets'),
+  defineKind('apps/v1', 'DaemonSet', 'daemonsets'),
+  defineKind('networking.k8s.io/v1', 'NetworkPolicy', 'networkpolicies'),
+];
+
+/** The UID and resourceVersion of each object of the kinds that these tests deploy, Helm's records included. */
+export async function versionsOn({ client }: SandboxCluster) {
+  const versions: Record<string, { uid: string; resourceVersion: string }> = {};
+  for (const kind of DEPLOYED_KINDS) {
+    for (const { metadata } of await client.list(kind, { metadataOnly: true }))
+      versions[`${kind.kind} ${keyOf(metadata)}`] = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
+  }
+  return versions;
 }
 
 export function bearing(sandbox: Sandbox, token: string) {

@@ -79,7 +79,7 @@ export async function startChartServer() {
       (entries[name] ??= []).push({ name, version, digest, urls: [address] });
       (tags[name] ??= []).push(tag);
       const layers = [{ mediaType: 'application/vnd.cncf.helm.chart.content.v1.tar+gzip', digest: `sha256:${digest}` }];
-      routes.set('/index.yaml', toYaml({ apiVersion: 'v1', entries, generated: 'now' }));
+      routes.set('/index.yaml', toYaml({ apiVersion: 'v1', entries, generated: '2026-01-01T00:00:00Z' }));
       routes.set(`/${name}-${version}.tgz`, archive).set(`/v2/${name}/blobs/sha256:${digest}`, archive);
       routes.set(`/v2/${name}/manifests/${tag}`, JSON.stringify({ layers }));
       return { digest };
