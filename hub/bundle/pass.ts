@@ -12,10 +12,15 @@ import { pruneRevisions, saveRevision } from './revisions.js';
 import { storeStatus } from './status-writer.js';
 import { project } from './status.js';
 import type { Surveyor } from './surveyor.js';
-import { DeploymentWriter } from './writer.js';
+import { Turns } from './turns.js';
+import { bulkWrites, DeploymentWriter } from './writer.js';
 
 /** How often one pass starts over because the Bundle changed under it. */
 const MAX_ROUNDS = 8;
+/** Well inside the activity's timeout. The router asks for another pass while writes remain. */
+const TURN_WAIT_MS = 60_000;
+
+type Subject = ObjectRef & { readonly uid: string };
 
 export const remembersOtherwise = ({ bundle, memory }: Planned): boolean =>
   !sameJson(memoryOf(memory), memoryOf(bundle.status));
@@ -23,6 +28,7 @@ export const remembersOtherwise = ({ bundle, memory }: Planned): boolean =>
 /** One pass over a Bundle: plan, confirm, remember, then write. It may stop at any line and run again. */
 export class BundlePass {
   private readonly writer: DeploymentWriter;
+  private readonly turns = new Turns();
 
   constructor(
     private readonly hub: Hub,
@@ -32,14 +38,24 @@ export class BundlePass {
   }
 
   /** Returns the outlook afterwards, or undefined if the Bundle is gone or no longer ours. */
-  async run(subject: ObjectRef & { readonly uid: string }, signal: AbortSignal): Promise<Outlook | undefined> {
-    const { hub, surveyor } = this;
-    const stale = hub.staleCaches();
-    if (stale.length > 0)
-      throw new Error(`not following the hub's ${stale.join(', ')} just now, so nothing is changed`);
+  async run(subject: Subject, signal: AbortSignal): Promise<Outlook | undefined> {
+    const turn = { held: false };
+    try {
+      return await this.converge(subject, turn, signal);
+    } finally {
+      if (turn.held) this.turns.release();
+    }
+  }
+
+  private async converge(subject: Subject, turn: { held: boolean }, signal: AbortSignal): Promise<Outlook | undefined> {
+    const { hub, surveyor, turns } = this;
     const confirmed = new Set<string>();
+    let remembered: Planned | undefined;
 
     for (let round = 0; round < MAX_ROUNDS; round++) {
+      const stale = hub.staleCaches();
+      if (stale.length > 0)
+        throw new Error(`not following the hub's ${stale.join(', ')} just now, so nothing is changed`);
       const found = hub.subject(hub.bundles, subject);
       if (found && !found.metadata.deletionTimestamp) await this.prepare(found, signal);
       const bundle = hub.subject(hub.bundles, subject);
@@ -55,9 +71,16 @@ export class BundlePass {
           continue;
         }
         if (!(await this.remember(outlook, signal))) continue;
+        if (remembersOtherwise(outlook)) remembered ??= outlook;
+      }
+      if (bulkWrites(outlook) && !(turn.held ||= turns.takeFree())) {
+        if (!(turn.held = await turns.waitFor(bulkWrites(outlook), TURN_WAIT_MS))) return outlook;
+        // What was planned and confirmed before the wait is old by now.
+        confirmed.clear();
+        continue;
       }
       const wrote = await this.writer.carryOut(outlook, signal);
-      if (outlook.kind === 'planned' && remembersOtherwise(outlook)) await this.tidy(outlook, signal);
+      if (remembered) await this.tidy(remembered, signal);
       const latest = hub.subject(hub.bundles, subject);
       const after = (latest && (wrote || latest !== bundle) && surveyor.survey(latest)) || outlook;
       if (after.kind !== 'deleting') return after;

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { BUNDLE_DEPLOYMENT, type BundleDeployment } from '../../api/bundle-deployment.js';
+import type { Bundle } from '../../api/bundle.js';
 import { messageOf } from '../../api/errors.js';
 import { ANNOTATION, FINALIZER } from '../../api/keys.js';
 import { keyOf } from '../../api/object.js';
@@ -18,6 +19,13 @@ const BULK_WRITES = 24;
 const SMALL_JOB = 4;
 /** A pass stops writing after this long. The next one carries on from a fresh plan. */
 const BATCH_MS = 5000;
+
+/** How many writes an outlook needs, or zero if they are too few to wait for a turn. */
+export function bulkWrites(outlook: Outlook): number {
+  const count =
+    (outlook.kind === 'planned' ? outlook.changes.length : 0) + outlook.remove.length + outlook.release.length;
+  return count > SMALL_JOB ? count : 0;
+}
 
 type Job = readonly [deployment: BundleDeployment, promotion: boolean, write: () => Promise<unknown>];
 
@@ -52,12 +60,15 @@ export class DeploymentWriter {
     ];
 
     const version = versionOf(bundle);
+    const removals = new Set(outlook.remove);
     const stopAt = performance.now() + BATCH_MS;
-    const run = async ([{ metadata }, promotion, write]: Job): Promise<void> => {
+    const run = async ([deployment, promotion, write]: Job): Promise<void> => {
+      const { metadata } = deployment;
       // A pause or a newer revision takes effect within the batch.
       const latest = bundles.get(bundle.metadata);
       if (signal.aborted || !latest || versionOf(latest) !== version) return;
       const namespace = metadata.namespace ?? '';
+      if ((promotion || removals.has(deployment)) && this.isShutOut(latest, namespace)) return;
       try {
         await write();
         writeFailures.delete(namespace);
@@ -81,8 +92,14 @@ export class DeploymentWriter {
       for (let job = jobs[next++]; job; job = performance.now() < stopAt ? jobs[next++] : undefined)
         await this.bulk(run, job);
     };
-    await Promise.all(jobs.length <= SMALL_JOB ? jobs.map(run) : Array.from({ length: BULK_WRITES }, lane));
+    await Promise.all(bulkWrites(outlook) ? Array.from({ length: BULK_WRITES }, lane) : jobs.map(run));
     return jobs.length > 0;
+  }
+
+  /** A window can close in the middle of a batch. */
+  private isShutOut(bundle: Bundle, namespace: string): boolean {
+    const member = this.hub.members.living(namespace);
+    return !!member && !member.terminating && !this.surveyor.windowOf(bundle, member, Date.now()).open;
   }
 
   private async changedUnderUs(sent: BundleDeployment['metadata'], signal: AbortSignal): Promise<boolean> {
