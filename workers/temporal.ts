@@ -7,12 +7,18 @@ import { packagePath } from '../api/package.js';
 import type { TemporalTarget } from '../temporal-config/connection.js';
 import { SEARCH_ATTRIBUTES, taskQueue } from '../temporal-config/names.js';
 import { HEARTBEAT_MS } from '../temporal-config/timeouts.js';
+import { missingAttributes } from './search-attributes.js';
 
 const KEYWORD = 2;
 const GRPC = { notFound: 5, alreadyExists: 6, permissionDenied: 7, unimplemented: 12, unauthenticated: 16 };
 const RETENTION_SECONDS = 3 * 24 * 3600;
 
 const failedWith = (error: unknown, ...codes: number[]) => isGrpcServiceError(error) && codes.includes(error.code);
+
+/** A refusal of the connection itself has no code: only gRPC's description of one. */
+const isRefusal = (error: unknown) =>
+  failedWith(error, GRPC.permissionDenied, GRPC.unauthenticated) ||
+  /does not have (valid authentication|permission)/.test(messageOf(error));
 
 /** Sends the SDK's warnings to our log, and leaves process signals to us. */
 export function installRuntime(log: Log, metrics?: TelemetryOptions['metrics']): void {
@@ -54,7 +60,7 @@ export async function untilTemporalAnswers<T>(
       return await work();
     } catch (error) {
       if (error instanceof InputError) throw error;
-      if (failedWith(error, GRPC.permissionDenied, GRPC.unauthenticated)) {
+      if (isRefusal(error)) {
         throw new InputError(
           `Temporal at ${address} refuses the use of namespace ${namespace}: ${messageOf(error)}; check TEMPORAL_NAMESPACE and the credentials`,
         );
@@ -94,10 +100,11 @@ export async function prepareNamespace(client: Client, knownId?: string): Promis
   } catch (error) {
     if (failedWith(error, GRPC.alreadyExists)) return id;
     if (!failedWith(error, GRPC.permissionDenied, GRPC.unimplemented)) throw error;
-    // Temporal Cloud keeps the operator API to itself, so there we can only check.
-    await client.workflow.count(names.map((name) => `${name} = ""`).join(' AND ')).catch(() => {
-      throw new InputError(`add the Keyword search attributes ${names.join(', ')} to Temporal namespace ${namespace}`);
-    });
+    const missing = await missingAttributes(client);
+    if (missing.length > 0)
+      throw new InputError(
+        `add the Keyword search attributes ${missing.join(', ')} to Temporal namespace ${namespace}`,
+      );
   }
   return id;
 }
