@@ -1,23 +1,10 @@
 import type { Command } from 'commander';
-import { messageOf } from '../../api/errors.js';
 import { temporalTarget } from '../../temporal-config/connection.js';
 import { RECONCILE_ANNOTATION, RECONCILE_SIGNAL, workflowId } from '../../temporal-config/names.js';
 import { connected, withKubeFlags, type KubeFlags } from '../connect.js';
 import { findUnserved, mustGet } from '../lookup.js';
 import { parseSubject, SERVED_KINDS } from '../subject.js';
-
-async function signal(id: string): Promise<void> {
-  const { Client, Connection } = await import('@temporalio/client');
-  const { address, namespace, tls, apiKey } = temporalTarget();
-  const connection = await Connection.connect({ address, tls, apiKey }).catch((error: unknown) => {
-    throw new Error(`cannot reach Temporal at ${address}: ${messageOf(error)}`);
-  });
-  try {
-    await new Client({ connection, namespace }).workflow.getHandle(id).signal(RECONCILE_SIGNAL);
-  } finally {
-    await connection.close();
-  }
-}
+import { withTemporal } from '../temporal.js';
 
 export default (command: Command): void => {
   withKubeFlags(command)
@@ -31,7 +18,7 @@ export default (command: Command): void => {
         if (unserved) throw new Error(unserved);
         const id = workflowId(kind, object.metadata);
         if (temporalTarget().address) {
-          await signal(id);
+          await withTemporal((temporal) => temporal.workflow.getHandle(id).signal(RECONCILE_SIGNAL));
         } else {
           // An embedded Temporal listens only on its worker's machine, so that worker is asked to send the signal.
           const annotations = { [RECONCILE_ANNOTATION]: new Date().toISOString() };
