@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { NativeConnection } from '@temporalio/worker';
 import { collectDefaultMetrics, Histogram, Registry } from 'prom-client';
 import { request } from 'undici';
@@ -87,9 +88,11 @@ export class Metrics {
     if (!connection || !options) return undefined;
     const ask = () =>
       (connection as NativeConnection).workflowService.describeNamespace({ namespace: options.namespace });
-    return connection.withAbortSignal(AbortSignal.timeout(PROBE_MS), ask).then(
+    const answered = connection.withDeadline(Date.now() + PROBE_MS, ask).then(
       () => true,
       () => false,
     );
+    // A native connection ignores abort signals, and applies a deadline to each of its own retries afresh.
+    return Promise.race([answered, sleep(PROBE_MS, false)]);
   }
 }
