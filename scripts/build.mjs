@@ -13,6 +13,12 @@ async function sources(folder) {
   return names.filter((name) => name.endsWith('.ts')).map((name) => `${folder}/${name}`);
 }
 
+/** zod exports its messages in dozens of languages, a fifth of all that a command would load. English stays. */
+const withoutLocales = {
+  name: 'without-locales',
+  setup: ({ onLoad }) => onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({ contents: 'export {};' })),
+};
+
 /** A program is a `main.ts` or a `*.main.ts`; each command is loaded on its own. */
 async function buildPrograms() {
   const all = (await Promise.all(['cli', 'sandbox', 'bench', 'bundles', 'delivery', 'workers'].map(sources))).flat();
@@ -34,6 +40,7 @@ async function buildPrograms() {
     banner: {
       js: "import { createRequire as __requireFrom } from 'node:module'; const require = __requireFrom(import.meta.url);",
     },
+    plugins: [withoutLocales],
     logLevel: 'warning',
   });
   await chmod('dist/cli/main.js', 0o755);
