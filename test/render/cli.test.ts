@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseDocuments } from '../../api/yaml.js';
@@ -101,4 +101,10 @@ describe('test', () => {
     });
     expect(await run('test', 'raw')).toMatchObject({ exitCode: 1, stderr: expect.stringMatching('no match found') });
   });
+});
+
+it('has every command in the manual', () => {
+  const manual = readFileSync('docs/cli.md', 'utf8');
+  const commands = readdirSync('cli/commands').map((file) => file.replace('.ts', ''));
+  expect(commands.filter((command) => !manual.includes(`| \`fairlead ${command}`))).toEqual([]);
 });

@@ -138,6 +138,8 @@ describe('charts', () => {
       ...under(`${chartFolder(helm)}/web`, chartPrinting('x')),
       'extra.yaml': configMap('e'),
       'prod.yaml': 'a: 1',
+      'prod/kustomization.yaml': { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization' },
+      'prod/more.yaml': configMap('for-prod'),
     };
     const { objects, warnings } = await render(tree, { helm });
     expect(namesOf(objects)).toEqual(['ConfigMap/out']);
