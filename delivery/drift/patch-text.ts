@@ -7,6 +7,12 @@ const MAX_VALUE = 200;
 const HIDDEN = '(hidden)';
 const CUT = '(too long to show)';
 
+/** Charts put passwords in variables, and a change to any field of a container has the patch repeat them all. */
+function withoutValues(env: unknown): unknown {
+  if (!Array.isArray(env)) return env;
+  return env.map((item: unknown) => (isRecord(item) && 'value' in item ? { ...item, value: HIDDEN } : item));
+}
+
 function shown(value: unknown, depth: number, secret: boolean): unknown {
   if (!isRecord(value) && secret) return HIDDEN;
   if (typeof value === 'string') return value.length > MAX_VALUE ? CUT : value;
@@ -14,7 +20,7 @@ function shown(value: unknown, depth: number, secret: boolean): unknown {
   if (depth === 0) return CUT;
   if (Array.isArray(value)) return value.map((item) => shown(item, depth - 1, secret));
   const fields = Object.entries(value).sort(([a], [b]) => compareBytes(a, b));
-  return Object.fromEntries(fields.map(([key, field]) => [key, shown(field, depth - 1, secret)]));
+  return Object.fromEntries(fields.map(([key, field]) => [key, shown(key === 'env' ? withoutValues(field) : field, depth - 1, secret)]));
 }
 
 /** A patch as it appears in status: valid JSON of bounded size. With `secret`, it names fields and holds no values. */

@@ -127,6 +127,16 @@ test('health and drift reach status from the watch, without a wake and without S
   expect(rig.wakes).not.toContain('quiet');
 });
 
+test("a drifted container is reported without its variables' values", async () => {
+  const t = await rig.cluster();
+  const web = workload('web', {}, { env: [{ name: 'PASSWORD', value: 'hunter2' }] });
+  await t.put('app', [web]);
+  await t.until('app', 'NotReady');
+  await t.edit(web, [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'app:2' }], { type: 'json' });
+  await eventually(async () => expect((await driftOf(t))[0].patch).toMatch(/"PASSWORD".*"image":"app:1"/));
+  expect(JSON.stringify((await t.deployment('app'))?.status)).not.toContain('hunter2');
+});
+
 test('a finished Job that its TTL removes is ready and is not run again; a failed one stays a failure', async () => {
   const t = await rig.cluster();
   const now = '2024-01-01T00:00:00Z';
