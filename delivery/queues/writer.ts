@@ -10,7 +10,9 @@ import type { Vault } from './vault.js';
 const CONCURRENCY = 8;
 /** Keeps the saved copies far below the size limit of a ConfigMap. */
 const SAVES_PER_ROUND = 200;
-const DELETE_ATTEMPTS = 5;
+const WRITE_ATTEMPTS = 5;
+
+type Version = Pick<QueueObject['metadata'], 'uid' | 'resourceVersion'>;
 
 export interface WriteAccess {
   readonly client: KubeClient;
@@ -76,7 +78,8 @@ export class Writer {
 
   private async perform(step: Step, { objects }: Snapshot): Promise<void> {
     const { client, signal } = this.access;
-    const create = (next: QueueObject, dryRun = false) => client.create(QUEUE_KINDS[next.kind], next, { signal, dryRun });
+    const create = (next: QueueObject, dryRun = false) =>
+      client.create(QUEUE_KINDS[next.kind], next, { signal, dryRun });
     switch (step.action) {
       case 'create':
       case 'restore':
@@ -85,7 +88,7 @@ export class Writer {
       case 'update':
       case 'adopt':
       case 'disown':
-        objects.set(step.id, await this.patch(step.live, step.next, step.action === 'adopt'));
+        objects.set(step.id, await this.patch(step.live, step.next));
         break;
       case 'move':
         // Admission runs before the name is checked, so a 409 shows that the cluster will accept the replacement.
@@ -100,27 +103,35 @@ export class Writer {
     }
   }
 
-  /** Kueue rewrites a busy queue's status every second, so only a claim of ownership hangs on the version. */
-  private patch(live: QueueObject, next: QueueObject, claim: boolean): Promise<QueueObject> {
+  private patch(live: QueueObject, next: QueueObject): Promise<QueueObject> {
     const { client, signal } = this.access;
-    const { uid, resourceVersion } = live.metadata;
     const patch = mergePatch(live, next) as Partial<QueueObject>;
-    const metadata = { ...patch.metadata, uid, ...(claim && { resourceVersion }) };
-    return client.patch(QUEUE_KINDS[live.kind], live.metadata, { ...patch, metadata }, { signal });
+    return this.ifUnchanged(live, (version) => {
+      const metadata = { ...patch.metadata, ...version };
+      return client.patch(QUEUE_KINDS[live.kind], live.metadata, { ...patch, metadata }, { signal });
+    });
   }
 
-  /** Deletes the object only as it was planned on, give or take its status: a hold set meanwhile is in no saved copy. */
-  private async remove(live: QueueObject): Promise<void> {
+  private remove(live: QueueObject): Promise<unknown> {
     const { client, signal } = this.access;
-    const kind = QUEUE_KINDS[live.kind];
+    return this.ifUnchanged(live, (version) =>
+      client.delete(QUEUE_KINDS[live.kind], live.metadata, { ...version, signal }),
+    );
+  }
+
+  /**
+   * Writes to the object only as it was planned on, so that a hold or a limit set meanwhile is not lost. Its status
+   * may have moved on, since Kueue rewrites that of a busy queue every second.
+   */
+  private async ifUnchanged<T>(live: QueueObject, write: (version: Version) => Promise<T>): Promise<T> {
+    const { client, signal } = this.access;
     let { resourceVersion } = live.metadata;
     for (let attempt = 1; ; attempt++) {
       try {
-        await client.delete(kind, live.metadata, { uid: live.metadata.uid, resourceVersion, signal });
-        return;
+        return await write({ uid: live.metadata.uid, resourceVersion });
       } catch (error) {
-        if (!isConflict(error) || attempt === DELETE_ATTEMPTS) throw error;
-        const current = await client.get(kind, live.metadata, { signal });
+        if (!isConflict(error) || attempt === WRITE_ATTEMPTS) throw error;
+        const current = await client.get(QUEUE_KINDS[live.kind], live.metadata, { signal });
         if (!current || !sameJson(copyOf(current), copyOf(live))) throw error;
         ({ resourceVersion } = current.metadata);
       }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import fc from 'fast-check';
 import { CONFIG_MAP } from '../../api/core.js';
 import { NODE, resourceSliceKind } from '../../api/hardware.js';
@@ -34,6 +35,7 @@ async function pass(corner: Corner, spec: object, around: Around = (_, send) => 
     return around(request, () => corner.client.request(method, path, options));
   };
   const signal = new AbortController().signal;
+  setMaxListeners(0, signal);
   const access = { client, discovery: new Discovery(client), signal, beforeWrite: async () => {}, onWritten() {} };
   const policy = { metadata: { namespace: 'fleet', name }, spec };
   const assignment = compilePolicy(policy).assign(clusterFacts({ metadata: { name: 'edge' } }));
@@ -64,6 +66,16 @@ const refusing =
   (pattern: RegExp, code: number): Around =>
   (request, send) =>
     pattern.test(request) ? Promise.reject(new ApiError(code, { message: 'refused' })) : send();
+
+test('nodes are counted across pages', async () => {
+  const corner = await new Corner(sandbox.hub, 'pages').open();
+  const nodes = Array.from({ length: 501 }, (_, at) => readyNode(`pages-${at}`, { 'example.com/npu': '2' }));
+  await Promise.all(nodes.map((node) => corner.client.create(NODE, node)));
+  let lists = 0;
+  const spec = corner.spec({ a: [] }, { flavors: [{ name: 'pages-npu', resources: ['example.com/npu'] }] });
+  const { capacity } = await pass(corner, spec, (request, send) => ((lists += +request.endsWith('/nodes')), send()));
+  expect([capacity, lists]).toMatchObject([[{ nodes: 501, resources: { 'example.com/npu': '1002' } }], 2]);
+});
 
 describe.each(CRD_SETS)('with %s CRDs', (set) => {
   const open = (name: string) => new Corner(serverOf(set), name).open();
@@ -100,7 +112,9 @@ describe.each(CRD_SETS)('with %s CRDs', (set) => {
   test('a renamed ClusterQueue takes its LocalQueue once active, and the old one goes when its jobs end', async () => {
     const corner = await open('rename');
     await pass(corner, corner.spec({ a: ['train'] }));
-    await expect(corner.patch(LOCAL_QUEUE, 'train', { spec: { clusterQueue: 'x' } })).rejects.toMatchObject({ code: 422 });
+    await expect(corner.patch(LOCAL_QUEUE, 'train', { spec: { clusterQueue: 'x' } })).rejects.toMatchObject({
+      code: 422,
+    });
     const theirs = { metadata: { labels: { team: 'ml' } }, spec: { stopPolicy: 'Hold', fairSharing: { weight: '2' } } };
     await corner.patch(LOCAL_QUEUE, 'train', theirs);
     for (const job of ['r1', 'r2']) await corner.submit(job, 'train', 'a');
@@ -196,7 +210,11 @@ describe.each(CRD_SETS)('with %s CRDs', (set) => {
     await pass(corner, corner.spec({ a: [], b: [] }, { cohortName: 'ours' }));
     const { spec } = await corner.get(CLUSTER_QUEUE, 'a');
     expect(spec).toMatchObject(theirs);
-    expect(spec.resourceGroups[0].flavors[0].resources[0]).toEqual({ name: 'cpu', nominalQuota: '32', borrowingLimit: '4' });
+    expect(spec.resourceGroups[0].flavors[0].resources[0]).toEqual({
+      name: 'cpu',
+      nominalQuota: '32',
+      borrowingLimit: '4',
+    });
 
     const guest = { metadata: corner.ref(LOCAL_QUEUE, 'guest'), spec: { clusterQueue: 'polite-a' } };
     await corner.client.create(LOCAL_QUEUE, guest as any);
@@ -205,6 +223,37 @@ describe.each(CRD_SETS)('with %s CRDs', (set) => {
     await corner.patch(CLUSTER_QUEUE, 'b', { spec: { cohortName: 'theirs' } });
     expect((await pass(corner, corner.spec({ b: [] }))).writes).toEqual([]);
     expect(await corner.queues()).toEqual({ a: ['guest'], b: [] });
+  });
+
+  test("an update outlasts Kueue's status writes, and loses no limit that is set meanwhile", async () => {
+    const corner = await open('busy');
+    await pass(corner, corner.spec({ a: [] }, { cohortName: 'ours' }));
+    const passDuring = (queues, meddle) => {
+      let patches = 0;
+      return pass(corner, corner.spec(queues, { cohortName: 'ours' }), async (request, send) => {
+        if (/^PATCH .*busy-a$/.test(request) && patches++ === 0) await meddle();
+        return send();
+      });
+    };
+    expect(await passDuring({ a: [], b: [] }, () => activate(corner))).toMatchObject({ state: 'Ready' });
+
+    const { resourceGroups } = (await corner.get(CLUSTER_QUEUE, 'a')).spec;
+    resourceGroups[0].flavors[0].resources[0].borrowingLimit = '4';
+    const limit = () => corner.patch(CLUSTER_QUEUE, 'a', { spec: { resourceGroups } });
+    expect(await passDuring({ a: [] }, limit)).toMatchObject({ state: 'Waiting' });
+    await passDuring({ a: [] }, () => undefined);
+    const [cpu] = (await corner.get(CLUSTER_QUEUE, 'a')).spec.resourceGroups[0].flavors[0].resources;
+    expect(cpu).toEqual({ name: 'cpu', nominalQuota: '64', borrowingLimit: '4' });
+  });
+
+  test('a pass asks once what the cluster serves, however many queues it creates and removes', async () => {
+    const corner = await open('asks');
+    await pass(corner, corner.spec({ a: ['train'], b: ['serve'] }));
+    const requests: string[] = [];
+    await pass(corner, corner.spec({ c: ['tune'], d: [] }), (request, send) => (requests.push(request), send()));
+    expect(await corner.queues()).toEqual({ c: ['tune'], d: [] });
+    const discovery = requests.filter((request) => /^GET \/apis?(\/[^/]+){0,2}$|customresourcedef/.test(request));
+    expect(discovery).toEqual(['GET /apis/kueue.x-k8s.io/v1beta2']);
   });
 
   test("another policy's objects are a conflict; Keep hands them on, and IfUnowned takes them as they are", async () => {
@@ -235,7 +284,15 @@ describe.each(CRD_SETS)('with %s CRDs', (set) => {
     const corner = await open('reads');
     await pass(corner, corner.spec({ a: ['train'] }));
     const emptied = corner.spec({}, { flavors: [{ name: 'reads-gpu', resources: ['example.com/gpu'] }] });
-    for (const what of ['v1beta2$', 'nodes', 'resourceflavors', 'clusterqueues', 'localqueues', 'workloads', 'configmaps'])
+    for (const what of [
+      'v1beta2$',
+      'nodes',
+      'resourceflavors',
+      'clusterqueues',
+      'localqueues',
+      'workloads',
+      'configmaps',
+    ])
       await expect(pass(corner, emptied, refusing(new RegExp(`^GET .*/${what}`), 500))).rejects.toThrow('refused');
     expect(await corner.queues()).toEqual({ a: ['train'] });
   });
@@ -269,7 +326,9 @@ describe.each(CRD_SETS)('with %s CRDs', (set) => {
         return queues;
       };
       const specOf = (one) => {
-        const flavors = [{ name: `${corner.name}-${one.flavor}`, capacity: { 'example.com/gpu': 8, cpu: 8, memory: 8 } }];
+        const flavors = [
+          { name: `${corner.name}-${one.flavor}`, capacity: { 'example.com/gpu': 8, cpu: 8, memory: 8 } },
+        ];
         return corner.spec(queuesOf(one), { flavors });
       };
       const settle = async (spec) => {

@@ -67,6 +67,9 @@ test.each(CRD_SETS)('with %s CRDs, queues follow the hardware and the spec, rest
   await sandbox.addCluster(name, 'edge', server);
   await untilState('Ready', '1/1');
   await addNode('two');
+  await addNode('three');
+  await until({ clusters: [{ capacity: [{ nodes: 3 }] }] });
+  await server.client.delete(NODE, { name: 'three' });
   await until({ clusters: [{ capacity: [{ nodes: 2 }] }] });
   expect(await Promise.all(['research', 'a', 'b'].map(gpusOf))).toEqual(['10', '3', '3']);
 
@@ -110,7 +113,7 @@ test("each cluster's trouble is its own state, and a silent one delays no other"
   await put(corner.spec({ a: ['train'] }));
   const states = { Unreachable: 1, Unsupported: 1, Pending: 1 };
   await until({ states: { ...states, NoKueue: 1, Ready: 1 } });
-  await put(corner.spec({ b: ['train'] }));
+  await put({ ...corner.spec({ b: ['train'] }), resyncPeriod: '1s' });
   await eventually(async () => expect(await corner.queues()).toEqual({ b: ['train'] }));
   expect(hang.hits).toBe(1);
 
@@ -120,7 +123,6 @@ test("each cluster's trouble is its own state, and a silent one delays no other"
   for (const { metadata } of old) await space.client.delete(CRD, metadata);
   await eventually(async () => !(await space.client.list(CRD)).some(({ metadata }) => /kueue/.test(metadata.name)));
   await installKueueCrds(sandbox.hub);
-  await space.run('reconcile', 'clusterpolicy/gpu');
   await until({ states: { Ready: 2 } });
 
   await space.delete(CLUSTER_POLICY, 'gpu');
@@ -159,7 +161,11 @@ test("a Cluster of any shard wakes a policy, which only its own shard's worker s
   expect(await space.run('explain', 'clusterpolicy/gpu', 'edge')).toContain('no target matches');
 });
 
-test('a cluster is cleaned up though the worker died at its first write and Temporal lost its database', async () => {
+test('queues are cleaned up though the worker died at its first write and Temporal lost its database', async () => {
+  const deleted = await scene('deleted');
+  await sandbox.addCluster('deleted', 'edge', deleted.corner.server);
+  await deleted.put(deleted.corner.spec({ a: ['train'] }));
+  await deleted.untilState('Ready', '1/1');
   const { space, corner, put, untilState, records } = await scene('lost');
   const proxy = await sandbox.startProxy(corner.server);
   const hang = proxy.inject({ method: 'POST', path: /clusterqueues/, reply: 'hang' });
@@ -174,7 +180,10 @@ test('a cluster is cleaned up though the worker died at its first write and Temp
   await sandbox.temporal.start();
   await space.client.delete(LEASE, { namespace: DEFAULT_SYSTEM_NAMESPACE, name: shardLeaseName('') });
   await space.patch(CLUSTER, 'edge', { metadata: { labels: { gpu: 'no' } } });
+  await deleted.space.delete(CLUSTER_POLICY, 'gpu');
   worker = await sandbox.startWorker();
+  await deleted.untilGone();
+  expect([await deleted.corner.queues(), await deleted.records()]).toEqual([{}, []]);
   await untilState('Ready', '0/0');
   expect([await corner.flavors(), await records()]).toEqual([[], []]);
 });
