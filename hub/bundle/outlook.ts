@@ -50,6 +50,8 @@ interface Common extends Departures {
   readonly wakeAt?: number;
   /** How many clusters have work that a closed window keeps out. */
   readonly shutOut: number;
+  /** Those that no change rewrites, and that still name the shard that the Bundle has left. */
+  readonly adopt: readonly BundleDeployment[];
 }
 
 export interface Planned extends Common {

@@ -191,8 +191,9 @@ export class BundleRouter {
 }
 
 function needsPass(outlook: Outlook, told: Told): boolean {
-  const { remove, release, leaving, wakeAt = Infinity, shutOut } = outlook;
-  if (remove.length + release.length > 0 || wakeAt < (told.wakeAt ?? Infinity) || shutOut < told.shutOut) return true;
+  const { remove, release, adopt, leaving, wakeAt = Infinity, shutOut } = outlook;
+  if (remove.length + release.length + adopt.length > 0 || wakeAt < (told.wakeAt ?? Infinity) || shutOut < told.shutOut)
+    return true;
   if (outlook.kind === 'planned') return outlook.changes.length > 0 || remembersOtherwise(outlook);
   return outlook.kind === 'deleting' && leaving.length === 0;
 }

@@ -90,7 +90,13 @@ export class Surveyor {
       (soonest, { retryAt }) => earliest(soonest, retryAt),
       outlook.wakeAt,
     );
-    return { ...outlook, remove: outlook.remove.filter(due), release: outlook.release.filter(due), wakeAt };
+    return {
+      ...outlook,
+      remove: outlook.remove.filter(due),
+      release: outlook.release.filter(due),
+      adopt: outlook.adopt.filter(due),
+      wakeAt,
+    };
   }
 
   private look(bundle: Bundle, dossier: Dossier, now: number): Outlook | undefined {
@@ -116,6 +122,7 @@ export class Surveyor {
       remove: [],
       release,
       leaving,
+      adopt: onAnotherShard(bundle, this.hub.deploymentsOf(bundle.metadata)),
       shutOut: 0,
     };
   }
@@ -180,6 +187,7 @@ export class Surveyor {
         ...leaving.filter((deployment) => this.isStranded(deployment)),
       ],
       release: leaving.filter((deployment) => this.isReleasable(deployment)),
+      adopt: onAnotherShard(bundle, leaving),
       wakeAt: earliest(plan.wakeAt, ...new Set(watched.map(({ changesAt }) => changesAt))),
       shutOut: watched.filter(({ open }) => !open).length,
     };
@@ -203,6 +211,7 @@ export class Surveyor {
         (deployment) => !deployment.metadata.deletionTimestamp && !closed.has(deployment) && !awaitsCluster(deployment),
       ),
       release: leaving.filter((deployment) => this.isReleasable(deployment)),
+      adopt: onAnotherShard(bundle, leaving),
       wakeAt: earliest(...new Set([...closed.values()].map(({ changesAt }) => changesAt))),
       shutOut: closed.size,
     };
@@ -239,6 +248,12 @@ export class Surveyor {
     const member = this.hub.members.living(metadata.namespace ?? '');
     return !member || member.terminating || member.mode === 'Agent';
   }
+}
+
+/** A shard delivers only to the BundleDeployments that name it, and only from the workflows of its own Bundles. */
+function onAnotherShard(bundle: Bundle, deployments: readonly BundleDeployment[]): BundleDeployment[] {
+  const shardOf = ({ metadata }: Bundle | BundleDeployment) => metadata.labels?.[LABEL.shard] ?? '';
+  return deployments.filter((deployment) => shardOf(deployment) !== shardOf(bundle));
 }
 
 /** A removal approval is spent once its clusters have lost the Bundle or are targeted again. */

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { BUNDLE_DEPLOYMENT, type BundleDeployment } from '../../api/bundle-deployment.js';
 import type { Bundle } from '../../api/bundle.js';
 import { messageOf } from '../../api/errors.js';
-import { ANNOTATION, FINALIZER } from '../../api/keys.js';
+import { ANNOTATION, FINALIZER, LABEL } from '../../api/keys.js';
 import { keyOf } from '../../api/object.js';
 import { isConflict, isNotFound } from '../../kube/errors.js';
 import { setFinalizer } from '../../kube/update.js';
@@ -51,6 +51,7 @@ export class DeploymentWriter {
             () => this.write(outlook, change, signal),
           ])
         : []),
+      ...outlook.adopt.map((deployment): Job => [deployment, false, () => this.adopt(deployment, signal)]),
       ...outlook.remove.map((deployment): Job => [deployment, false, () => this.remove(deployment, signal)]),
       ...outlook.release.map((deployment): Job => [
         deployment,
@@ -151,6 +152,11 @@ export class DeploymentWriter {
     const placement = revision?.place(facts);
     if (placement?.kind === 'selected' && placement.id === live) return placement;
     throw new Error('the Secret with its Helm values is lost; it gets a new one when the rollout reaches it');
+  }
+
+  private adopt({ metadata }: BundleDeployment, signal: AbortSignal): Promise<unknown> {
+    const patch = { resourceVersion: metadata.resourceVersion, labels: { [LABEL.shard]: this.hub.shard || null } };
+    return this.hub.client.patch(BUNDLE_DEPLOYMENT, metadata, { metadata: patch }, { signal });
   }
 
   private async remove(deployment: BundleDeployment, signal: AbortSignal): Promise<void> {

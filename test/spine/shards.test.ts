@@ -95,6 +95,22 @@ test('a Bundle created again, or a run of another version, gets a new run', asyn
   );
 });
 
+test('a Bundle that changes shard while it is being deleted is uninstalled by the new shard', async () => {
+  const ws = await Workspace.create(sandbox, 'leaving');
+  const link = await sandbox.startProxy(sandbox.hub);
+  await sandbox.addCluster('leaving', 'one', link);
+  await ws.bundle('app', '1', {}, inShard('blue'));
+  await ws.untilState('app', 'Ready');
+  const refusal = link.inject({ method: 'DELETE', reply: 500 });
+  await ws.delete(BUNDLE, 'app');
+  await eventually(() => refusal.hits > 0);
+  await ws.patch(BUNDLE, 'app', { metadata: { labels: inShard(null) } });
+  await eventually(async () => !(await ws.deployment('app', 'one')).metadata.labels['fleet.cattle.io/shard-ref']);
+  refusal.remove();
+  await eventually(async () => !(await ws.get(BUNDLE, 'app')));
+  expect(await ws.versionOn(sandbox.hub, 'app')).toBeUndefined();
+});
+
 test('a standby takes over when the holder stops', async () => {
   const standby = await sandbox.startWorker({ shard: 'blue', wait: false, args: ['--lease-seconds', '5'] });
   await standby.untilLogged('standing by');
