@@ -61,7 +61,12 @@ monitoring:
   # Added to all three, for whatever selects them.
   labels: {}
 
-# Hub-wide settings, such as agentImage and apiServerURL, for the ConfigMap fleet-controller. Empty leaves it alone.
+agent:
+  # Agents run this release's image: `fairlead cluster token` installs it, and each upgrade rolls it out to them.
+  # Turn it off on a hub that was taken over from Fleet, until you want Fleet's agents replaced.
+  enabled: true
+
+# Hub-wide settings, such as apiServerURL, for the ConfigMap fleet-controller. With none and no agent, it is left alone.
 config: {}
 
 serviceAccount:

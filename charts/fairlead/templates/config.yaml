@@ -1,4 +1,5 @@
-{{- with .Values.config }}
+{{- $agent := dict "agentImage" (include "fairlead.image" .) "agentImagePullPolicy" .Values.image.pullPolicy }}
+{{- with merge (deepCopy .Values.config) (ternary $agent dict .Values.agent.enabled) }}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,4 +1,3 @@
-{{- $repository := required "set image.repository to where you pushed the image" .Values.image.repository }}
 {{- $temporal := .Values.temporal }}
 {{- $tls := $temporal.tls }}
 {{- if and (not $temporal.address) (or $temporal.apiKeySecret $tls.enabled $tls.serverName $tls.caSecret $tls.clientCertSecret) }}
@@ -49,7 +48,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: worker
-          image: {{ printf "%s:%s" $repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+          image: {{ include "fairlead.image" $ | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - worker
