@@ -11,6 +11,7 @@ export function appliedStatus({ spec }: BundleDeployment): BundleDeploymentStatu
     appliedDeploymentID: spec?.deploymentID,
     ready: true,
     nonModified: true,
+    display: { deployed: 'True', monitored: 'True', state: 'Ready' },
     conditions: types.map((type) => ({ type, status: 'True' })),
   };
 }

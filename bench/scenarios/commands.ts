@@ -35,6 +35,14 @@ export const commands: Scenario = {
       await run('status BUNDLE', 'status', `${bundle}`, ...inWorkspace);
       await run('bundlediff', 'bundlediff', ...inWorkspace);
       await run('cluster add', 'cluster', 'add', added, '--from-kubeconfig', 'hub.kubeconfig', ...inWorkspace);
+      await run('cluster token', 'cluster', 'token', ...inWorkspace);
+      await run('schema', 'schema');
+      await run('takeover --dry-run', 'takeover', '--dry-run');
+      await run('explain', 'explain', `${bundle}`, `${clusters[0]?.name}`, ...inWorkspace);
+      await run('history', 'history', `${bundle}`, ...inWorkspace);
+      await run('approve --now', 'approve', `${bundle}`, '--now', ...inWorkspace);
+      await run('pause', 'pause', `${bundle}`, ...inWorkspace);
+      await run('resume', 'resume', `${bundle}`, ...inWorkspace);
       await run('reconcile', 'reconcile', `bundle/${bundle}`, ...inWorkspace);
       await trial.untilQuiet();
     }

@@ -17,6 +17,7 @@ import { rollout } from './rollout.js';
 import { shards } from './shards.js';
 import { small } from './small.js';
 import { templating } from './templating.js';
+import { windowOpens } from './window.js';
 
 /** `--only` also takes a position in this list, counted from 1. */
 export const SCENARIOS: readonly Scenario[] = [
@@ -41,6 +42,7 @@ export const SCENARIOS: readonly Scenario[] = [
   policyEdit,
   policyNodes,
   plan,
+  windowOpens,
   gitWebhook,
   gitRepos,
   gitLargeRepo,

@@ -12,7 +12,6 @@ import { APP_NAMESPACE, WORKSPACE, type App } from '../inputs.js';
 import { appliedStatus } from '../stand-in-agents.js';
 
 const BRIEFLY = { metadataOnly: true, force: true };
-const READY_DISPLAY = { deployed: 'True', monitored: 'True', state: 'Ready' };
 
 export interface RealCluster extends ClusterInput {
   readonly client: KubeClient;
@@ -59,7 +58,7 @@ export class Floor {
   }
 
   readonly markApplied = async (deployment: BundleDeployment): Promise<void> => {
-    const patch = { status: { ...appliedStatus(deployment), display: READY_DISPLAY } };
+    const patch = { status: appliedStatus(deployment) };
     await this.hub.patch(BUNDLE_DEPLOYMENT, deployment.metadata, patch, { subresource: 'status', metadataOnly: true });
   };
 
