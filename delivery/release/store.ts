@@ -35,6 +35,9 @@ export interface Writer {
   readonly signal: AbortSignal;
 }
 
+/** The `cluster` of records that Fleet or a person wrote. */
+export const UNLABELLED = '-';
+
 type Index = Record<'release' | 'deployment' | 'cluster', (value: string) => Secret[]>;
 
 function revisionOf({ metadata: secret }: Secret): Revision {
@@ -63,7 +66,7 @@ export class Releases {
       this.indexes.set(informer, {
         release: by(({ namespace }, { name }) => `${namespace}/${name}`),
         deployment: by((_, labels) => `${labels[CLUSTER_LABEL]}/${labels[LABEL.bundleName]}`),
-        cluster: by((_, labels) => labels[CLUSTER_LABEL]),
+        cluster: by((_, labels) => labels[CLUSTER_LABEL] ?? UNLABELLED),
       });
       informer.onChange((next, previous) => {
         const namespace = (next ?? previous)?.metadata.namespace ?? '';

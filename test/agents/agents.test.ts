@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { readBootstrap } from '../../api/agent.js';
 import { BUNDLE_DEPLOYMENT } from '../../api/bundle-deployment.js';
 import { BUNDLE } from '../../api/bundle.js';
@@ -13,11 +12,10 @@ import { CLUSTER_REGISTRATION, REGISTRATION_TOKEN } from '../../api/registration
 import { SCHEDULE } from '../../api/schedule.js';
 import { GIT_REPO_RESTRICTION, POLICY } from '../../api/tenant-policy.js';
 import { parseDocuments } from '../../api/yaml.js';
-import { startGitServer } from '../../sandbox/git-server.js';
 import { applyYaml } from '../../sandbox/install.js';
 import { eventually, startSandbox, type Sandbox } from '../support/sandbox.js';
 import { configMapFile, EVERY_CLUSTER, Workspace } from '../support/workspace.js';
-import { ask, bearing, codeOf, configure, DEPLOYMENT, newToken } from './hub.js';
+import { ask, bearing, codeOf, configure, DEPLOYMENT, newRepository, newToken } from './hub.js';
 
 const SETTINGS = { agentImage: 'registry.example/fairlead:1' };
 let sandbox: Sandbox;
@@ -382,9 +380,7 @@ subjects: [{kind: ServiceAccount, name: deployer, namespace: confined-agent}]`,
   });
   await workspace.untilState('unset', 'Invalid', /targets\[0\].serviceAccount must name an account/);
 
-  const server = await startGitServer(join(sandbox.folder, 'git'));
-  sandbox.onStop(() => server.stop());
-  const repository = await server.create('repo');
+  const repository = await newRepository(sandbox);
   const lifted = (namespace: string) =>
     JSON.stringify({
       defaultNamespace: namespace,

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { readBootstrap } from '../../api/agent.js';
 import { CONFIG_MAP, EVENT, NAMESPACE, SECRET, secretText, SERVICE_ACCOUNT } from '../../api/core.js';
 import { credentialSecretName, DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
@@ -5,6 +6,7 @@ import { defineKind, keyOf } from '../../api/object.js';
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING } from '../../api/rbac.js';
 import { CLUSTER_REGISTRATION, REGISTRATION_TOKEN } from '../../api/registration.js';
 import { clientOf } from '../../sandbox/client.js';
+import { startGitServer } from '../../sandbox/git-server.js';
 import { eventually, type Sandbox, type SandboxCluster } from '../support/sandbox.js';
 import type { Workspace } from '../support/workspace.js';
 
@@ -34,6 +36,12 @@ export async function versionsOn({ client }: SandboxCluster) {
       versions[`${kind.kind} ${keyOf(metadata)}`] = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
   }
   return versions;
+}
+
+export async function newRepository(sandbox: Sandbox) {
+  const server = await startGitServer(join(sandbox.folder, 'git'));
+  sandbox.onStop(() => server.stop());
+  return server.create('repo');
 }
 
 export function bearing(sandbox: Sandbox, token: string) {

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BUNDLE_DEPLOYMENT } from '../../api/bundle-deployment.js';
 import { BUNDLE } from '../../api/bundle.js';
 import { CLUSTER } from '../../api/cluster.js';
@@ -14,12 +14,12 @@ import { REGISTRATION_TOKEN } from '../../api/registration.js';
 import { markedFor } from '../../delivery/objects/identity.js';
 import { encodeRelease } from '../../delivery/release/record.js';
 import { ensureNamespace } from '../../kube/namespaces.js';
-import { startGitServer, type GitRepository } from '../../sandbox/git-server.js';
+import type { GitRepository } from '../../sandbox/git-server.js';
 import { kubeconfigText } from '../../sandbox/kubeconfig.js';
 import { startChartServer } from '../support/chart-server.js';
-import { eventually, startSandbox, type Sandbox } from '../support/sandbox.js';
+import { eventually, startSandbox, type FairleadProcess, type Sandbox } from '../support/sandbox.js';
 import { configMapFile, EVERY_CLUSTER, labelled, Workspace } from '../support/workspace.js';
-import { CONFIG, configure, versionsOn } from './hub.js';
+import { CONFIG, configure, newRepository, versionsOn } from './hub.js';
 
 // The state that Fleet leaves is written here by hand. test/compat has Fleet itself make it.
 
@@ -30,6 +30,7 @@ const STATUS = { subresource: 'status' };
 let sandbox: Sandbox;
 let workspace: Workspace;
 let repository: GitRepository;
+let agent: FairleadProcess;
 const edge = () => sandbox.clusters[0];
 
 /** Those of an older Fleet: without our kind or fields, without Schedules and Policies, and with a field that we lack. */
@@ -43,10 +44,15 @@ function olderCrds() {
   return older;
 }
 
+const filesOf = (name: string) => [
+  configMapFile(name, { version: '1', old: 'yes' }),
+  configMapFile(`${name}-old`, { version: '1' }),
+];
+
 /** One Bundle, applied on the cluster under a deployment ID that we would not give it. */
 async function deployedByFleet(name: string, spec: any = {}, labels: object = {}) {
   const { client } = workspace;
-  const resources = [configMapFile(name, { version: '1', old: 'yes' }), configMapFile(`${name}-old`, { version: '1' })];
+  const resources = filesOf(name);
   await workspace.bundle(name, '1', { resources, ...spec }, labels);
   await workspace.patch(BUNDLE, name, { status: { observedGeneration: 1 } }, STATUS);
   const { name: content, sha256sum, bytes } = contentManifest(resources);
@@ -62,15 +68,18 @@ async function deployedByFleet(name: string, spec: any = {}, labels: object = {}
   });
   const status = { appliedDeploymentID: id, release: `shop/${name}:1`, ready: true, nonModified: true };
   await client.patch(BUNDLE_DEPLOYMENT, metadata, { status }, STATUS);
+  await releasedByFleet(name);
+}
 
+async function releasedByFleet(name: string, agentNamespace = CONFIG.namespace) {
   const release = { namespace: 'shop', name };
   const stamp = { namespace: 'shop', labels: { 'objectset.rio.cattle.io/hash': objectSet(name).hash } };
-  const objects = resources
+  const objects = filesOf(name)
     .map((file) => JSON.parse(file.content))
     .map((object) => ({ ...object, metadata: { ...object.metadata, ...stamp } }));
   for (const object of objects)
     await edge().client.apply(CONFIG_MAP, markedFor(release, object) as any, { fieldManager: 'fleetagent' });
-  const annotations = { 'fleet.cattle.io/bundle-id': name, 'fleet.cattle.io/agent-namespace': CONFIG.namespace };
+  const annotations = { 'fleet.cattle.io/bundle-id': name, 'fleet.cattle.io/agent-namespace': agentNamespace };
   const chart: any = { metadata: { name, version: '0.0.0', annotations } };
   const manifest = objects.map((object) => `---\n${JSON.stringify(object)}\n`).join('');
   await edge().client.create(
@@ -81,9 +90,7 @@ async function deployedByFleet(name: string, spec: any = {}, labels: object = {}
 
 /** Its files are not byte for byte those of its Bundle, as when Fleet downloaded or compressed them. */
 async function followedByFleet() {
-  const server = await startGitServer(join(sandbox.folder, 'git'));
-  sandbox.onStop(() => server.stop());
-  repository = await server.create('repo');
+  repository = await newRepository(sandbox);
   const commit = await repository.commit({
     'app/fleet.yaml': 'defaultNamespace: shop\n',
     'app/all.yaml': configMapFile('repo-app', { version: '1' }).content,
@@ -113,7 +120,7 @@ async function registeredByFleet() {
   const annotations = { 'fleet.cattle.io/cluster': 'edge', 'fleet.cattle.io/cluster-namespace': 'shop' };
   const labels = { 'fleet.cattle.io/managed': 'true' };
   await workspace.client.create(NAMESPACE, { metadata: { name: HOME, labels, annotations } });
-  for (const name of ['shop', CONFIG.namespace]) await ensureNamespace(edge().client, name);
+  await ensureNamespace(edge().client, CONFIG.namespace);
   const kubeconfig = kubeconfigText({ ...sandbox.hub, namespace: HOME });
   await edge().client.create(SECRET, {
     metadata: { namespace: CONFIG.namespace, name: 'fleet-agent' },
@@ -125,7 +132,12 @@ beforeAll(async () => {
   sandbox = await startSandbox({ clusters: 1, temporal: true, controllerManager: 'hub', crds: olderCrds() });
   await configure(sandbox, { agentImage: 'mirror.example/their-agent:1', gitClientTimeout: '30s' });
   workspace = await Workspace.create(sandbox, 'shop');
+  await ensureNamespace(edge().client, 'shop');
+  await releasedByFleet('earlier');
+  // Creation times count in seconds.
+  await sleep(1000);
   await registeredByFleet();
+  await releasedByFleet('foreign', 'another-agent');
   await deployedByFleet('web', { retired: 'yes', targets: [{ clusterSelector: {}, keepResources: true }] });
   await deployedByFleet('stray', { targets: labelled({ env: 'none' }) });
   await followedByFleet();
@@ -136,6 +148,11 @@ beforeAll(async () => {
   await workspace.client.create(LEASE, { metadata: FLEET_LEASE, spec });
 });
 afterAll(() => sandbox?.stop());
+
+function startAgent() {
+  agent = sandbox.spawn(['agent', '--kubeconfig', edge().kubeconfigPath]);
+  return agent.untilLogged('agent ready');
+}
 
 async function expectRefusal(command: string, cause: RegExp) {
   const written = (await sandbox.hub.writes()).length;
@@ -175,8 +192,8 @@ test('nothing starts while Fleet holds its Lease, the CRDs are old, or something
   await workspace.client.delete(LEASE, FLEET_LEASE);
   await expectRefusal('worker', /bundles.fleet.cattle.io lacks spec.resyncPeriod.*fairlead takeover/);
   await expectRefusal('takeover', /would uninstall.*--allow-removals/);
-  await workspace.client.delete(BUNDLE_DEPLOYMENT, { namespace: HOME, name: 'stray' });
-  await workspace.delete(BUNDLE, 'stray');
+  await workspace.patch(BUNDLE, 'stray', { spec: { targets: EVERY_CLUSTER } });
+  await workspace.patch(BUNDLE, 'stray', { status: { observedGeneration: 2 } }, STATUS);
 });
 
 test('the cutover keeps the CRDs, can be repeated, and leads to no write on the cluster', async () => {
@@ -186,7 +203,7 @@ test('the cutover keeps the CRDs, can be repeated, and leads to no write on the 
   expect(await uids()).toEqual(expect.arrayContaining(crdsBefore));
 
   await sandbox.startWorker();
-  await sandbox.spawn(['agent', '--kubeconfig', edge().kubeconfigPath]).untilLogged('agent ready');
+  await startAgent();
   await eventually(async () => !!(await workspace.get(GIT_REPO, 'repo')).status.sync);
   await eventually(async () => expect((await workspace.get(HELM_OP, 'op')).status.version).toBe('1.0.0'));
   for (const name of ['web', 'repo-app', 'op']) {
@@ -211,6 +228,18 @@ test("the next edit and the next commit update Fleet's objects in place, and pru
       expect(await workspace.versionOn(edge(), `${name}-old`)).toBeUndefined();
     });
   }
+});
+
+test("a release of Fleet's is uninstalled if its Bundle went while the agent was down, and no other is", async () => {
+  await agent.stop();
+  await workspace.delete(BUNDLE, 'stray');
+  await eventually(async () => !(await workspace.deployment('stray', 'edge')));
+  await startAgent();
+  await agent.untilLogged('swept an orphaned release');
+  const left = await Promise.all(
+    ['stray', 'earlier', 'foreign', 'op'].map((name) => workspace.versionOn(edge(), name)),
+  );
+  expect(left).toEqual([undefined, '1', '1', '1']);
 });
 
 test('agents get a Bundle of ours only once the image is changed', async () => {

@@ -1,9 +1,10 @@
 import { BUNDLE } from '../../api/bundle.js';
 import { CLUSTER } from '../../api/cluster.js';
 import { CONFIG_MAP } from '../../api/core.js';
+import { defineKind } from '../../api/object.js';
 import { startFleetAgent } from '../../sandbox/fleet.js';
 import { applyYaml } from '../../sandbox/install.js';
-import { configure, DEPLOYMENT } from '../agents/hub.js';
+import { configure } from '../agents/hub.js';
 import { startSandbox, type Sandbox } from '../support/sandbox.js';
 import { configMapFile, Workspace } from '../support/workspace.js';
 import { EXAMPLES, patiently, STYLES, withFleet } from './fleet.js';
@@ -28,8 +29,11 @@ withFleet("Fleet's agent on our hub", () => {
       cwd: EXAMPLES,
     });
     expect(applied).toMatchObject({ exitCode: 0 });
-    const deployed = await edge().client.list(DEPLOYMENT);
-    const summary = deployed.map(({ metadata, spec }) => [metadata.namespace, metadata.managedFields[0].manager]);
+    const kinds = ['StatefulSet', 'Deployment', 'DaemonSet'].map((kind) =>
+      defineKind<any>('apps/v1', kind, `${kind.toLowerCase()}s`),
+    );
+    const deployed = (await Promise.all(kinds.map((kind) => edge().client.list(kind)))).flat();
+    const summary = deployed.map(({ metadata }) => [metadata.namespace, metadata.managedFields[0].manager]);
     expect(summary).toEqual(['cache', 'gateway', 'storefront', 'telemetry'].map((name) => [name, 'fleetagent']));
     expect(JSON.stringify(deployed.at(-1).spec)).toContain('https://metrics.eu.example.com');
   });

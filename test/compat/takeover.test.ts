@@ -12,10 +12,10 @@ import { HELM_OP } from '../../api/helm-op.js';
 import { packagePath } from '../../api/package.js';
 import { ensureNamespace } from '../../kube/namespaces.js';
 import { fleetCrds, startFleetAgent, startFleetController } from '../../sandbox/fleet.js';
-import { startGitServer, type GitRepository } from '../../sandbox/git-server.js';
+import type { GitRepository } from '../../sandbox/git-server.js';
 import type { TetheredProcess } from '../../sandbox/process.js';
 import { fleetLeases } from '../../workers/preflight.js';
-import { CONFIG, configure, DEPLOYMENT, newToken, versionsOn } from '../agents/hub.js';
+import { CONFIG, configure, DEPLOYMENT, newRepository, newToken, versionsOn } from '../agents/hub.js';
 import { startChartServer, type ChartServer } from '../support/chart-server.js';
 import { startSandbox, type Sandbox } from '../support/sandbox.js';
 import { configMapFile, EVERY_CLUSTER, Workspace } from '../support/workspace.js';
@@ -97,9 +97,7 @@ withFleet('a fleet that Fleet deployed', () => {
 
   /** Does what Fleet's Job would, since nothing here runs Jobs. */
   async function addGitRepo() {
-    const server = await startGitServer(join(sandbox.folder, 'git'));
-    sandbox.onStop(() => server.stop());
-    repository = await server.create('repo');
+    repository = await newRepository(sandbox);
     const commit = await repository.commit({
       'app/fleet.yaml': 'defaultNamespace: shop\n',
       'app/map.yaml': configMapFile('from-git', { version: '1' }).content,

@@ -194,6 +194,8 @@ export class Session {
     const complete = await this.engine.sweep({
       namespace: this.options.credential.namespace,
       placement: this.placement(),
+      // Older releases were deployed for an earlier Cluster, whose deletion leaves its workloads running.
+      inheritsSince: this.cluster.metadata.creationTimestamp,
     });
     this.failedSweeps = complete ? 0 : this.failedSweeps + 1;
     if (!complete) this.chores.addAfter('sweep', backoffMs(this.failedSweeps, RESYNC_MS));
