@@ -35,7 +35,7 @@ export const commands: Scenario = {
       await run('status BUNDLE', 'status', `${bundle}`, ...inWorkspace);
       await run('bundlediff', 'bundlediff', ...inWorkspace);
       await run('cluster add', 'cluster', 'add', added, '--from-kubeconfig', 'hub.kubeconfig', ...inWorkspace);
-      await run('cluster token', 'cluster', 'token', ...inWorkspace);
+      await run('doctor', 'doctor');
       await run('schema', 'schema');
       await run('takeover --dry-run', 'takeover', '--dry-run');
       await run('explain', 'explain', `${bundle}`, `${clusters[0]?.name}`, ...inWorkspace);
