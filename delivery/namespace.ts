@@ -1,6 +1,6 @@
 import { NAMESPACE, SECRET } from '../api/core.js';
 import type { KubeObject, Labels } from '../api/object.js';
-import { hasCode } from '../kube/errors.js';
+import { hasCode, isAlreadyExists } from '../kube/errors.js';
 import { compileSelector, selectorQuery } from '../planning/selectors.js';
 import { wantedRelease, type Job } from './job.js';
 import { liveBeside } from './siblings.js';
@@ -41,7 +41,7 @@ async function createNamespace(job: Job): Promise<void> {
     await actor.client.create(NAMESPACE, { metadata }, { metadataOnly: true, signal });
   } catch (error) {
     // An account that may not create namespaces may still deploy to one that exists.
-    if (!hasCode(error, 409) && !(hasCode(error, 403) && (await readNamespace(job).catch(() => true)))) throw error;
+    if (!isAlreadyExists(error) && !(hasCode(error, 403) && (await readNamespace(job).catch(() => true)))) throw error;
   }
 }
 

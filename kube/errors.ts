@@ -29,3 +29,7 @@ export const isNotFound = (error: unknown): boolean => hasCode(error, 404);
 
 /** A stale `resourceVersion` or precondition, an object that already exists, or a field that another manager owns. */
 export const isConflict = (error: unknown): boolean => hasCode(error, 409);
+
+/** A create can conflict for other reasons too, such as a race to update a ResourceQuota. */
+export const isAlreadyExists = (error: unknown): boolean =>
+  hasCode(error, 409) && error.status.reason === 'AlreadyExists';

@@ -6,7 +6,7 @@ import { sha256 } from '../../api/digest.js';
 import { InputError } from '../../api/errors.js';
 import { contentManifest } from '../../api/hashes.js';
 import { ownerReference, type KubeObject } from '../../api/object.js';
-import { hasCode, isConflict } from '../../kube/errors.js';
+import { hasCode, isAlreadyExists } from '../../kube/errors.js';
 import type { Revision, RevisionData } from '../../planning/revision.js';
 import type { Hub } from '../hub.js';
 
@@ -17,7 +17,7 @@ const MAX_REVISION_BYTES = 64 * 2 ** 20;
 const prefixOf = ({ metadata }: Bundle) => `fairlead-revision-${sha256(metadata.uid ?? '').slice(0, 12)}-`;
 
 const unlessExists = (error: unknown) => {
-  if (!isConflict(error)) throw error;
+  if (!isAlreadyExists(error)) throw error;
 };
 
 /** Saves a revision and its Content, which must exist before anything is promoted to it. */

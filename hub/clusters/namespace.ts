@@ -4,7 +4,7 @@ import { NAMESPACE } from '../../api/core.js';
 import { ANNOTATION, FINALIZER, LABEL } from '../../api/keys.js';
 import { clusterNamespaceName } from '../../api/names.js';
 import { keyOf, type KubeObject, type ObjectRef } from '../../api/object.js';
-import { isConflict } from '../../kube/errors.js';
+import { isAlreadyExists } from '../../kube/errors.js';
 import { setFinalizer, update } from '../../kube/update.js';
 import type { Hub } from '../hub.js';
 
@@ -41,7 +41,7 @@ export async function ensureClusterNamespace(hub: Hub, cluster: Cluster): Promis
   let namespace = hub.namespaces.get(name);
   if (!namespace && !isManagedElsewhere(cluster)) {
     namespace = await client.create(NAMESPACE, marked({ metadata: { name } }), { signal }).catch((error: unknown) => {
-      if (isConflict(error)) return hub.namespaces.refresh({ name }, signal);
+      if (isAlreadyExists(error)) return hub.namespaces.refresh({ name }, signal);
       throw error;
     });
   }

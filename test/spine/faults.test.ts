@@ -39,6 +39,17 @@ test('a BundleDeployment write that fails is reported and retried, holds up no o
   expect(await deletions('retry')).toEqual([]);
 });
 
+test('a conflict while saving a revision is not taken to mean that it is saved', async () => {
+  const ws = await Workspace.create(sandbox, 'unsaved');
+  await ws.agentClusters(['a']);
+  const fault = hubProxy.inject({ method: 'POST', path: /\/contents/, reply: 409 });
+  await ws.bundle('app', 'never stored before');
+  await eventually(() => fault.hits >= 3);
+  expect(await ws.clustersOf('app')).toEqual([]);
+  fault.remove();
+  await ws.untilOn('app', ['a']);
+});
+
 test('while Clusters cannot be read nothing is deleted, even a BundleDeployment that is no longer wanted', async () => {
   const ws = await Workspace.create(sandbox, 'blind');
   await ws.agentClusters(['a', 'b'], { site: 'x' });

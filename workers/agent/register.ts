@@ -8,7 +8,7 @@ import { credentialSecretName } from '../../api/names.js';
 import { keyOf, type ObjectRef } from '../../api/object.js';
 import { CLUSTER_REGISTRATION } from '../../api/registration.js';
 import { KubeClient } from '../../kube/client.js';
-import { hasCode, isConflict, UnreachableError } from '../../kube/errors.js';
+import { hasCode, isAlreadyExists, UnreachableError } from '../../kube/errors.js';
 import { tenantConnection } from '../../kube/tenant-kubeconfig.js';
 import { readAgentConfig } from './credential.js';
 
@@ -76,7 +76,7 @@ export async function register(client: KubeClient, secret: Secret, signal: Abort
   const issued = await onHub(bootstrap, async (hub) => {
     await hub
       .create(CLUSTER_REGISTRATION, request, { signal })
-      .catch((error: unknown) => isConflict(error) || Promise.reject(error));
+      .catch((error: unknown) => isAlreadyExists(error) || Promise.reject(error));
     return collect(
       hub,
       { namespace: bootstrap.systemRegistrationNamespace, name: credentialSecretName(clientID, clientRandom) },
