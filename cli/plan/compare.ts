@@ -51,7 +51,10 @@ export class Comparer {
 
     // Values that differ on every cluster would take two runs of helm each, so one of each sort goes first.
     const seen = new Map<string, number>();
-    const ranked = outlined.map((move) => ({ move, rank: seen.set(move.sort, (seen.get(move.sort) ?? 0) + 1).get(move.sort)! }));
+    const ranked = outlined.map((move) => ({
+      move,
+      rank: seen.set(move.sort, (seen.get(move.sort) ?? 0) + 1).get(move.sort)!,
+    }));
     let allowance = this.options.maxRenders;
     const results = new Map(
       ranked
@@ -70,7 +73,9 @@ export class Comparer {
   /** All that can be said of a move without running helm. */
   private async outline({ before, after }: Move) {
     const [old, next] = await Promise.all(
-      [before, after].map((side) => (side && !side.unknown ? prepareRender(this.request(side)).catch(() => undefined) : undefined)),
+      [before, after].map(async (side) =>
+        side && !side.unknown ? prepareRender(this.request(side)).catch(() => undefined) : undefined,
+      ),
     );
     const needsHelm = old?.kind === 'chart' || next?.kind === 'chart';
     const notes: string[] = [];
@@ -96,7 +101,9 @@ export class Comparer {
     const notes = [...move.notes];
     let [old, next] = [NOTHING, NOTHING];
     if (!render) {
-      notes.push('Not rendered, as the values differ from cluster to cluster. Raise --max-renders to compare these too.');
+      notes.push(
+        'Not rendered, as the values differ from cluster to cluster. Raise --max-renders to compare these too.',
+      );
     } else {
       const [was, now] = await Promise.all([this.objectsOf(before), this.objectsOf(after, this.warnings)]);
       if (typeof now === 'string') return { error: now };
@@ -104,11 +111,21 @@ export class Comparer {
       else if (after || !before?.options.keepResources) old = was;
       next = now;
     }
-    const forPair = remembered(remembered(this.diffs, old, () => new Map()), next, () => new Map<string, Difference>());
+    const forPair = remembered(
+      remembered(this.diffs, old, () => new Map()),
+      next,
+      () => new Map<string, Difference>(),
+    );
     return remembered(forPair, move.sort + notes.join(), () => {
       const diff = before && after ? diffValues(settings[0], settings[1]) : '';
-      const objects = [...(diff ? [{ action: 'change' as const, object: 'options', diff }] : []), ...diffObjects(old, next)];
-      return { objects, notes: objects.length + notes.length > 0 ? notes : ['No object changes; the release gets a new revision.'] };
+      const objects = [
+        ...(diff ? [{ action: 'change' as const, object: 'options', diff }] : []),
+        ...diffObjects(old, next),
+      ];
+      return {
+        objects,
+        notes: objects.length + notes.length > 0 ? notes : ['No object changes; the release gets a new revision.'],
+      };
     });
   }
 

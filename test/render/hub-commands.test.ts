@@ -10,11 +10,16 @@ import { chartPrinting, configMap, hook, namesOf, under, writeTree, type Tree } 
 
 const namespace = 'plans';
 const CLUSTERS = { dev1: 'dev', dev2: 'dev', prod1: 'prod', prod2: 'prod', prod3: 'prod', lab1: 'lab' };
-const env = (...values: string[]) => ({ clusterSelector: { matchExpressions: [{ key: 'env', operator: 'In', values }] } });
+const env = (...values: string[]) => ({
+  clusterSelector: { matchExpressions: [{ key: 'env', operator: 'In', values }] },
+});
 const secret = (stringData: object) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, stringData });
 
 const targets = [{ name: 'prod', ...env('prod'), yaml: { overlays: ['prod'] } }, env('dev')];
-const chartOptions = (tag: string, text = '${ .ClusterName }') => ({ targets: [env('dev', 'prod')], helm: { values: { tag, text } } });
+const chartOptions = (tag: string, text = '${ .ClusterName }') => ({
+  targets: [env('dev', 'prod')],
+  helm: { values: { tag, text } },
+});
 const DEPLOYED: Tree = {
   ...under('web', {
     'fleet.yaml': { targets },
@@ -49,7 +54,8 @@ async function plan(changes: Tree, ...args: string[]) {
   return { exitCode, bundles: JSON.parse(stdout).bundles };
 }
 
-const deploymentsOf = (name: string) => sandbox.hub.client.list(BUNDLE_DEPLOYMENT, { fieldSelector: `metadata.name=${name}` });
+const deploymentsOf = (name: string) =>
+  sandbox.hub.client.list(BUNDLE_DEPLOYMENT, { fieldSelector: `metadata.name=${name}` });
 
 beforeAll(async () => {
   sandbox = await startSandbox({ temporal: true });
@@ -86,11 +92,17 @@ describe('plan', () => {
     expect((await sandbox.hub.writes()).slice(writes).filter((write) => write.user !== 'system:apiserver')).toEqual([]);
     expect(exitCode).toBe(1);
     const [dev, prod] = bundles[0].diffs;
-    expect([dev.clusters, prod.clusters]).toEqual([['dev1', 'dev2'], ['prod1', 'prod2', 'prod3']]);
+    expect([dev.clusters, prod.clusters]).toEqual([
+      ['dev1', 'dev2'],
+      ['prod1', 'prod2', 'prod3'],
+    ]);
     const actions = ({ objects }: any) => objects.map(({ action, object }: any) => `${action} ${object}`);
     expect(actions(prod)).toEqual(['change Secret login', 'add ConfigMap new', 'remove ConfigMap old']);
-    expect(dev.objects[2]).toMatchObject({ object: 'ConfigMap settings', diff: expect.stringMatching(/-  level: debug\n\+  level: info/) });
-    expect(dev.objects[0].diff).toMatch(/-  password: .*before.*\n\+  password: .*after.*\n   user: "\*\*\*"/);
+    expect(dev.objects[2]).toMatchObject({
+      object: 'ConfigMap settings',
+      diff: expect.stringMatching(/- {2}level: debug\n\+ {2}level: info/),
+    });
+    expect(dev.objects[0].diff).toMatch(/- {2}password: .*before.*\n\+ {2}password: .*after.*\n {3}user: "\*\*\*"/);
     expect(JSON.stringify(bundles)).not.toMatch(/first-|second-/);
   });
 
@@ -118,26 +130,45 @@ describe('plan', () => {
 
   it('foresees the removal guard, for a Bundle and for a cluster', async () => {
     const narrowed = await plan({ 'web/fleet.yaml': { targets: [env('dev')] } }, 'shop', 'web');
-    expect(narrowed.bundles[0].held).toMatchObject({ clusters: ['prod1', 'prod2', 'prod3'], command: expect.stringMatching('--removals') });
+    expect(narrowed.bundles[0].held).toMatchObject({
+      clusters: ['prod1', 'prod2', 'prod3'],
+      command: expect.stringMatching('--removals'),
+    });
 
     const moved = Object.fromEntries([1, 2, 3].map((n) => [`addons/a${n}/fleet.yaml`, { targets: [env('dev')] }]));
     const { bundles } = await plan(moved, 'shop', 'addons/a[123]');
-    expect(bundles[0].held).toMatchObject({ clusters: ['lab1'], message: 'cluster plans/lab1 would lose 3 of its 4 Bundles' });
+    expect(bundles[0].held).toMatchObject({
+      clusters: ['lab1'],
+      message: 'cluster plans/lab1 would lose 3 of its 4 Bundles',
+    });
   });
 
   it("compares a chart under each cluster's values, and says where it stopped", async () => {
     const { bundles } = await plan({ 'chart/fleet.yaml': chartOptions('v2') }, 'shop', 'chart', '--max-renders', '2');
     expect(bundles[0].diffs).toMatchObject([
-      { clusters: ['dev1', 'dev2'], objects: [{ object: 'ConfigMap out', diff: expect.stringMatching(/-  value: v1\n\+  value: v2/) }] },
-      { clusters: ['prod1', 'prod2', 'prod3'], objects: [], notes: ['Values that change: tag.', expect.stringMatching(/^Not rendered/)] },
+      {
+        clusters: ['dev1', 'dev2'],
+        objects: [{ object: 'ConfigMap out', diff: expect.stringMatching(/- {2}value: v1\n\+ {2}value: v2/) }],
+      },
+      {
+        clusters: ['prod1', 'prod2', 'prod3'],
+        objects: [],
+        notes: ['Values that change: tag.', expect.stringMatching(/^Not rendered/)],
+      },
     ]);
   });
 
   it('exits with 2 for a cluster that would fail, a broken file or a wrong flag', async () => {
     const failing = await plan({ 'chart/fleet.yaml': chartOptions('v1', '${ .ClusterLabels.zone }') }, 'shop', 'chart');
-    expect(failing).toMatchObject({ exitCode: 2, bundles: [{ update: [], errors: [{ message: expect.stringMatching('zone') }] }] });
+    expect(failing).toMatchObject({
+      exitCode: 2,
+      bundles: [{ update: [], errors: [{ message: expect.stringMatching('zone') }] }],
+    });
     const broken = await plan({ 'web/old.yaml': 'kind: ConfigMap' }, 'shop', 'web');
-    expect(broken).toMatchObject({ exitCode: 2, bundles: [{ diffs: [], errors: [{ message: expect.stringMatching(/^web\/old\.yaml:1/) }] }] });
+    expect(broken).toMatchObject({
+      exitCode: 2,
+      bundles: [{ diffs: [], errors: [{ message: expect.stringMatching(/^web\/old\.yaml:1/) }] }],
+    });
     expect(await run({}, ['plan', 'shop', '-o', 'xml'])).toMatchObject({ exitCode: 2 });
   });
 
@@ -166,7 +197,11 @@ it('chains apply -o, target and deploy, with the deployment IDs that the worker 
 
   const real = await run({}, ['deploy', '-i', '-'], target.stdout);
   expect(real).toMatchObject({ exitCode: 0, stderr: '' });
-  expect(namesOf(parseYaml(real.stdout, 'deploy') as any[])).toEqual(['ConfigMap/prod3', 'ConfigMap/out', 'ConfigMap/h']);
+  expect(namesOf(parseYaml(real.stdout, 'deploy') as any[])).toEqual([
+    'ConfigMap/prod3',
+    'ConfigMap/out',
+    'ConfigMap/h',
+  ]);
   expect((await live())?.data).toEqual({ value: 'v1' });
 });
 
@@ -174,16 +209,28 @@ it('bundlediff reports drift, and writes the comparePatches that would ignore it
   const bundlediff = async (...args: string[]) => (await run({}, ['bundlediff', ...args])).stdout;
   expect(await bundlediff()).toBe('No modified resources found.\n');
   const object = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'default', name: 'settings' };
-  const modifiedStatus = [{ ...object, patch: '{"data":{"a/b":"1"}}' }, { ...object, name: 'old', missing: true }];
+  const modifiedStatus = [
+    { ...object, patch: '{"data":{"a/b":"1"}}' },
+    { ...object, name: 'old', missing: true },
+  ];
   const { metadata } = (await deploymentsOf('shop-web'))[0]!;
-  await sandbox.hub.client.patch(BUNDLE_DEPLOYMENT, metadata, { status: { modifiedStatus } }, { subresource: 'status' });
+  await sandbox.hub.client.patch(
+    BUNDLE_DEPLOYMENT,
+    metadata,
+    { status: { modifiedStatus } },
+    { subresource: 'status' },
+  );
 
   expect(await bundlediff('-n', namespace)).toMatch(/default\/settings: modified.*\n.*default\/old: missing/);
   expect(JSON.parse(await bundlediff('--json', '-b', 'shop-web'))).toMatchObject({
     bundleName: 'shop-web',
-    bundleDeploymentDiffs: [{ bundleDeploymentName: 'shop-web', namespace: metadata.namespace, modifiedResources: modifiedStatus }],
+    bundleDeploymentDiffs: [
+      { bundleDeploymentName: 'shop-web', namespace: metadata.namespace, modifiedResources: modifiedStatus },
+    ],
   });
-  expect(parseYaml(await bundlediff('--fleet-yaml', '--bundle-deployment', 'shop-web', '-n', metadata.namespace!), 'diff')).toEqual({
+  expect(
+    parseYaml(await bundlediff('--fleet-yaml', '--bundle-deployment', 'shop-web', '-n', metadata.namespace!), 'diff'),
+  ).toEqual({
     diff: { comparePatches: [{ ...object, operations: [{ op: 'remove', path: '/data/a~1b' }] }] },
   });
 });
