@@ -38,8 +38,8 @@ async function removeIfOrphaned(sweep: Sweep, name: string, revision: Revision):
 }
 
 /**
- * Uninstalls the releases that this Cluster's BundleDeployments left behind. One that fails stops no other, and
- * makes the answer false: the sweep must be repeated.
+ * Uninstalls the releases that this Cluster's BundleDeployments left behind. One that fails, or must wait for the
+ * cluster's window, stops no other, and makes the answer false: the sweep must be repeated.
  */
 export async function sweepOrphans(sweep: Sweep, log: Log): Promise<boolean> {
   const { site, hub, namespace, placement, inheritsSince } = sweep;
@@ -52,6 +52,10 @@ export async function sweepOrphans(sweep: Sweep, log: Log): Promise<boolean> {
   let complete = inherited.length === 0 || !hub.deploymentsIn(namespace).some(isAboutToApply);
   for (const [name, revision] of [...labelled, ...(complete ? inherited : [])]) {
     if (!name || hub.deployment({ namespace, name })) continue;
+    if (!hub.windowOpen({ metadata: { namespace, name } })) {
+      complete = false;
+      continue;
+    }
     const fields = { deployment: `${namespace}/${name}`, release: keyOf(revision) };
     try {
       if (await removeIfOrphaned(sweep, name, revision)) log.info(fields, 'swept an orphaned release');

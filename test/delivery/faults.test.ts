@@ -244,6 +244,19 @@ describe('clusters that do not answer', () => {
     expect(await t.get(configMap('a'))).toBeUndefined();
   });
 
+  test('a sweep waits for the deployment window', async () => {
+    const t = await start(sandbox.hub, { sweepMs: 100 });
+    for (const name of ['closed', 'open']) {
+      const { metadata } = await t.deploy(name, [configMap(name)]);
+      if (name === 'closed') rig.closedWindows.add(name);
+      await rig.hub.patch(BUNDLE_DEPLOYMENT, metadata, { metadata: { finalizers: null } });
+      await t.remove(name);
+    }
+    await eventually(async () => expect(await t.history()).toEqual(['closed:1 deployed']));
+    rig.closedWindows.clear();
+    await eventually(async () => expect(await t.history()).toEqual([]));
+  });
+
   test('a sweep that fails is repeated without waiting for the next one', async () => {
     const proxy = await sandbox.startProxy(sandbox.hub);
     const t = await start(proxy, { removalMs: 300 });

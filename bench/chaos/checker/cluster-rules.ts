@@ -23,6 +23,8 @@ export function checkObject(ledger: Ledger, key: string, change: Change): void {
       );
     }
   } else return;
+  // An uninstall that began inside the window may run on past its end.
+  if (place.deployment?.metadata.deletionTimestamp) return;
   // An agent learns of a closed window from a worker, so it is judged only by what it is given.
   if (cluster !== PULLED && !ledger.wishes.ever(change, (wishes, time) => wishes.isOpen(cluster, time)))
     ledger.fail('window', `${key} was changed on ${cluster} outside its window`);
