@@ -1,4 +1,4 @@
-// Behind `npm start`, `npm test` and `npm run bench`. It runs straight after a clone, so it may import only Node itself.
+// Behind the npm scripts that run a program. It runs straight after a clone, so it may import only Node itself.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
