@@ -85,6 +85,7 @@ export class ShardWorker {
       },
     );
     fenceWrites(lease.held);
+    log.info({}, 'took the Lease');
     const lost = lease.lost.then((cause) => Promise.reject(new Error(`lost the Lease of this shard: ${cause}`)));
     try {
       await Promise.race([this.serve(), lost, asked]);

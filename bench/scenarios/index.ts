@@ -5,6 +5,7 @@ import { commands } from './commands.js';
 import { deploy } from './deploy.js';
 import { fanOut } from './fan-out.js';
 import { gitIdle, gitLargeRepo, gitRepos, gitWebhook } from './git.js';
+import { handOver } from './hand-over.js';
 import { helm, helmWithLookup } from './helm.js';
 import { largeBundle } from './large-bundle.js';
 import { latency } from './latency.js';
@@ -48,4 +49,5 @@ export const SCENARIOS: readonly Scenario[] = [
   gitLargeRepo,
   gitIdle,
   agentMemory,
+  handOver,
 ];
