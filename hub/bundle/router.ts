@@ -67,9 +67,11 @@ export class BundleRouter {
   }
 
   async duringPass<T extends { readonly told: Told } | undefined>(
-    bundle: ObjectRef,
+    bundle: ObjectRef & { readonly uid: string },
     pass: () => Promise<T>,
   ): Promise<T> {
+    // The run of a deleted Bundle can make its last pass after the first of a new Bundle with that name.
+    if (!this.hub.subject(this.hub.bundles, bundle)) return pass();
     const key = keyOf(bundle);
     const track = this.tracks.get(key) ?? { toldAt: 0, passing: true, deliveries: 0, projectedAt: -Infinity };
     this.tracks.set(key, track);
