@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { messageOf } from '../api/errors.js';
 import { ApiError, UnreachableError, type Status } from './errors.js';
@@ -154,26 +155,36 @@ export class Transport {
     if (old && (['ca', 'cert', 'key'] as const).every((part) => old.credentials[part] === credentials[part])) {
       this.current = { ...old, credentials };
     } else {
+      const context = this.contextOf(credentials);
       for (const pool of old ? [old.requests, old.watches] : []) pool.close().catch(() => undefined);
-      const requests = this.pool(credentials, {
+      const requests = this.pool(context, {
         connections: this.options.connections ?? 16,
         maxResponseSize: MAX_REPLY_BYTES,
       });
-      this.current = { credentials, requests, watches: this.pool(credentials, {}) };
+      this.current = { credentials, requests, watches: this.pool(context, {}) };
     }
     this.loadedAt = performance.now();
     return this.current;
   }
 
+  /** Made once, since Node would otherwise parse the certificates again for each connection. */
+  private contextOf({ ca, cert, key }: Credentials): SecureContext {
+    try {
+      return createSecureContext({ ca, cert, key });
+    } catch (error) {
+      throw new UnreachableError(
+        `the client certificate or key for ${this.url.origin} is unusable: ${messageOf(error)}`,
+      );
+    }
+  }
+
   private pool(
-    { ca, cert, key }: Credentials,
+    secureContext: SecureContext,
     limits: Pick<Pool.Options, 'connections' | 'maxResponseSize'>,
   ): Dispatcher {
     const { insecure, serverName, proxyUrl } = this.connection;
     const tls = {
-      ca,
-      cert,
-      key,
+      secureContext,
       rejectUnauthorized: !insecure,
       timeout: 10_000,
       ...(serverName && { servername: serverName }),
