@@ -9,7 +9,13 @@ import type { AgentFlags } from '../run-agent.js';
  * An agent mostly waits, often on a small machine, so V8 is told to spend time rather than memory: a small heap, and no
  * optimizing compiler for JavaScript or for the HTTP parser's WebAssembly. This must precede loading the agent.
  */
-const SMALL_FOOTPRINT = ['--semi-space-growth-factor=1', '--optimize-for-size', '--no-opt', '--liftoff-only'];
+const SMALL_FOOTPRINT = [
+  '--semi-space-growth-factor=1',
+  '--optimize-for-size',
+  '--no-opt',
+  '--no-maglev',
+  '--liftoff-only',
+];
 
 export default (command: Command): void => {
   withConnectionFlags(command)
