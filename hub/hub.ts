@@ -47,6 +47,8 @@ export class Hub {
   readonly systemNamespace: string;
   readonly log: Log;
   readonly signal: AbortSignal;
+  /** It serves a command, not a worker. */
+  readonly inspecting: boolean;
 
   /** Other shards' Bundles are cached without their `resources`. */
   readonly bundles: Informer<Bundle>;
@@ -72,7 +74,7 @@ export class Hub {
   private readonly informers: Pick<Informer<KubeObject>, 'kind' | 'ready' | 'synced' | 'error'>[] = [];
   private readonly deploymentsByBundle: (key: string) => BundleDeployment[];
 
-  constructor(private readonly options: HubOptions) {
+  constructor(options: HubOptions) {
     ({
       client: this.client,
       shard: this.shard,
@@ -80,6 +82,7 @@ export class Hub {
       log: this.log,
       signal: this.signal,
     } = options);
+    this.inspecting = !!options.inspecting;
     this.bundles = this.watch(BUNDLE, { pageSize: 100, transform: (bundle) => this.trimmed(bundle) });
     this.deployments = this.watch(BUNDLE_DEPLOYMENT, {
       pageSize: 2000,
@@ -132,7 +135,7 @@ export class Hub {
             throw new InputError(
               `the hub does not serve ${plural}; run \`fairlead crds | kubectl apply --server-side -f -\``,
             );
-          if (this.options.inspecting || hasCode(error, 401, 403))
+          if (this.inspecting || hasCode(error, 401, 403))
             throw new Error(`cannot list ${plural}: ${messageOf(error)}`);
           await sleep(100, undefined, { signal: this.signal });
         }
@@ -171,7 +174,7 @@ export class Hub {
     // kubectl's copy of the manifest would double the memory that a Bundle takes.
     const { 'kubectl.kubernetes.io/last-applied-configuration': copy, ...annotations } = all ?? {};
     const { resources, ...rest } = bundle.spec ?? {};
-    const spec = this.options.inspecting || this.owns(bundle) ? bundle.spec : rest;
+    const spec = this.inspecting || this.owns(bundle) ? bundle.spec : rest;
     return { ...bundle, metadata: { ...metadata, annotations }, spec };
   }
 }

@@ -34,7 +34,9 @@ export function findChanges(
     if (target.settling || target.writeError !== undefined || !member.namespace) continue;
     const hold = plan.holds.get(target)?.kind;
     const stage =
-      hold === 'paused' || (stageHeld && member.mode !== 'Direct' && !!hold && !NEVER_REACHED.includes(hold));
+      hold === 'paused' ||
+      hold === 'sibling' ||
+      (stageHeld && member.mode !== 'Direct' && !!hold && !NEVER_REACHED.includes(hold));
     if (!deployment && !promote && !stage) continue;
 
     const repairValues = !promote && !!deployment && !values.isSound(deployment);

@@ -20,6 +20,8 @@ export class Dossier {
   /** A revision that the API server would not store. */
   refusal?: { readonly revision: string; readonly failure: Error };
   rollback?: Revision;
+  /** The last version that agents can see in its BundleDeployments, as promoted or as staged. */
+  announced?: string;
   sources: Sources = new Map();
   /** By the namespace of the BundleDeployment. */
   readonly writeFailures = new Map<string, WriteFailure>();

@@ -32,6 +32,7 @@ const HOLD_REASONS = {
   unassigned: 'NoPartition',
   noCreation: 'MaxNew',
   halted: 'Halted',
+  sibling: 'Commit',
   budget: 'Budget',
   approval: 'Approval',
   empty: 'EmptyPartition',

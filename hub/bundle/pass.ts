@@ -41,7 +41,9 @@ export class BundlePass {
   async run(subject: Subject, signal: AbortSignal): Promise<Outlook | undefined> {
     const turn = { held: false };
     try {
-      return await this.converge(subject, turn, signal);
+      const outlook = await this.converge(subject, turn, signal);
+      if (outlook) this.surveyor.siblings.passed(outlook);
+      return outlook;
     } finally {
       if (turn.held) this.turns.release();
     }

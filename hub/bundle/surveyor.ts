@@ -141,7 +141,9 @@ export class Surveyor {
     if (!revision || (rollbackTo && rollbackTo.revision !== revision.id)) return undefined;
 
     const windowOf = (member: Member) => this.windowOf({ ...bundle, status: opened }, member, now);
-    const targets = findTargets({ hub, bundle, dossier, own: inputs.revision, revision, windowOf, now });
+    let asked: [string | undefined] | undefined;
+    const awaited = () => (rollbackTo ? undefined : (asked ??= [this.siblings.awaitedBy(bundle)])[0]);
+    const targets = findTargets({ hub, bundle, dossier, own: inputs.revision, revision, windowOf, awaited, now });
     const layout = inputs.layOut(targets);
     const plan = planRollout(targets, layout, opened, !!bundle.spec?.paused, now);
     const { sources } = dossier;
@@ -166,7 +168,13 @@ export class Surveyor {
       lossOf: clusterLosses(hub, limits, now),
       mayChange: (cluster) => {
         const member = unwanted.get(cluster)?.member;
-        return !!member && !bundle.spec?.paused && !member.facts.paused && windowOf(member).open;
+        return (
+          !!member &&
+          !bundle.spec?.paused &&
+          !member.facts.paused &&
+          windowOf(member).open &&
+          (member.mode === 'Direct' || !awaited())
+        );
       },
       limits,
       now,
@@ -201,14 +209,17 @@ export class Surveyor {
       const window = this.windowOf(bundle, member, now);
       if (!window.open) closed.set(deployment, window);
     }
-    const awaitsCluster = ({ metadata }: BundleDeployment) =>
-      this.hub.members.living(metadata.namespace ?? '')?.terminating;
+    const awaited = this.siblings.awaitedBy(bundle);
+    const mustWait = ({ metadata }: BundleDeployment) => {
+      const member = this.hub.members.living(metadata.namespace ?? '');
+      return member && (member.terminating || (awaited && member.mode !== 'Direct'));
+    };
     return {
       kind: 'deleting',
       bundle,
       leaving,
       remove: leaving.filter(
-        (deployment) => !deployment.metadata.deletionTimestamp && !closed.has(deployment) && !awaitsCluster(deployment),
+        (deployment) => !deployment.metadata.deletionTimestamp && !closed.has(deployment) && !mustWait(deployment),
       ),
       release: leaving.filter((deployment) => this.isReleasable(deployment)),
       adopt: onAnotherShard(bundle, leaving),

@@ -23,6 +23,8 @@ export interface TargetingContext {
   readonly own: Revision;
   readonly revision: Revision;
   windowOf(member: Member): WindowState;
+  /** What an update of an agent's cluster must wait for. */
+  awaited(): string | undefined;
   readonly now: number;
 }
 
@@ -58,7 +60,7 @@ export function findTargets(context: TargetingContext): Target[] {
 }
 
 function describe(
-  { hub, bundle, dossier, windowOf, now }: TargetingContext,
+  { hub, bundle, dossier, windowOf, awaited, now }: TargetingContext,
   member: Member,
   placement: Placement,
 ): Target {
@@ -104,6 +106,7 @@ function describe(
     offline,
     windowOpen: window.open,
     blocked,
+    awaits: live && live !== desired?.id && member.mode !== 'Direct' ? awaited() : undefined,
     settling: !!settling,
     writeError: waiting?.message,
   };

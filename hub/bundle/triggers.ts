@@ -30,6 +30,8 @@ export function watchInputs(hub: Hub, surveyor: Surveyor, consider: Consider, wa
     else if (previous) surveyor.forget(previous.metadata);
   });
 
+  surveyor.siblings.onRelease = (bundle) => consider(bundle, 'the rest of its commit is there');
+
   hub.deployments.onChange(
     either((deployment, next) => {
       consider(bundleOf(deployment), 'a BundleDeployment changed');

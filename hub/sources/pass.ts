@@ -62,7 +62,6 @@ export class SourcePass<T extends Source> {
       if (!isGone) return;
       this.poller.forget(key);
       this.memories.delete(key);
-      if (sources.isGit) endWriting(hub, previous.metadata);
     });
     hub.secrets.onChange(({ namespace = '', name }) => {
       const readers = sources
@@ -184,7 +183,7 @@ export class SourcePass<T extends Source> {
         return { stalled: { reason: 'SyncFailed', message: memory.failure.message }, retryAt: memory.failure.retryAt };
     }
 
-    if (sources.isGit) endWriting(sources.hub, source.metadata);
+    await endWriting(sources.hub, sources.bundlesOf(source.metadata), signal);
     const { bundles: wanted = [], misses } = fields.sync ?? {};
     if (misses) {
       const message = `${about}${misses.join('; ')}. Nothing is pruned until the GitRepo's paths are corrected`;

@@ -46,12 +46,12 @@ export async function sync<T extends Source>(
   const bundles = changed.map(stamped);
   const write = await prepareWrites(hub.client, bundles, signal);
   signal.throwIfAborted();
-  if (sources.isGit)
-    beginWriting(
-      hub,
-      metadata,
-      bundles.map((bundle) => bundle.metadata.name),
-    );
+  await beginWriting(
+    hub,
+    sources.bundlesOf(metadata),
+    bundles.map((bundle) => bundle.metadata.name),
+    signal,
+  );
   await write();
   hub.log.info(
     { kind: sources.kind.kind, source: keyOf(metadata), ...fields, bundles: names.length, changed: changed.length },

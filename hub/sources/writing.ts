@@ -1,25 +1,24 @@
-import type { BundleDeployment } from '../../api/bundle-deployment.js';
-import { LABEL } from '../../api/keys.js';
-import { keyOf, type ObjectRef } from '../../api/object.js';
-import { bundleOf, type Hub } from '../hub.js';
-
-const byHub = new WeakMap<Hub, Map<string, readonly string[]>>();
+import { BUNDLE, type Bundle } from '../../api/bundle.js';
+import { ANNOTATION } from '../../api/keys.js';
+import { annotate } from '../../kube/annotate.js';
+import type { Hub } from '../hub.js';
 
 /**
- * The Bundles of one commit reach the hub one by one, and a write may fail. Until `endWriting`, none of them may prune
- * what another will take.
+ * The Bundles of one commit reach the hub one by one, and a write or the worker may fail. Until `endWriting`, a mark on
+ * one of them keeps the repository's Bundles from deleting what another will take.
  */
-export function beginWriting(hub: Hub, repo: ObjectRef, bundles: readonly string[]): void {
-  byHub.set(hub, (byHub.get(hub) ?? new Map<string, readonly string[]>()).set(keyOf(repo), bundles));
+export async function beginWriting(
+  hub: Hub,
+  existing: readonly Bundle[],
+  changed: readonly string[],
+  signal: AbortSignal,
+): Promise<void> {
+  const bearer = existing.find(({ metadata }) => changed.includes(metadata.name));
+  const other = changed.findLast((name) => name !== bearer?.metadata.name);
+  if (bearer && other) await annotate(hub.client, BUNDLE, bearer, { [ANNOTATION.writtenWith]: other }, signal);
 }
 
-export function endWriting(hub: Hub, repo: ObjectRef): void {
-  byHub.get(hub)?.delete(keyOf(repo));
-}
-
-/** Names another Bundle of a deployment's repository that a commit has yet to finish writing. */
-export function beingWritten(hub: Hub, deployment: BundleDeployment): string | undefined {
-  const repo = { namespace: bundleOf(deployment)?.namespace, name: deployment.metadata.labels?.[LABEL.repoName] ?? '' };
-  const bundles = byHub.get(hub)?.get(keyOf(repo));
-  return bundles?.findLast((name) => name !== deployment.metadata.name);
+export async function endWriting(hub: Hub, bundles: readonly Bundle[], signal: AbortSignal): Promise<void> {
+  for (const bundle of bundles)
+    await annotate(hub.client, BUNDLE, bundle, { [ANNOTATION.writtenWith]: undefined }, signal);
 }

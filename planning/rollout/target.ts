@@ -13,11 +13,14 @@ export interface Standing {
   readonly windowOpen: boolean;
   /** Why it cannot be promoted, whatever the gates say: a template error, say. */
   readonly blocked?: string;
+  /** Another Bundle whose part of the same commit must reach the cluster first. */
+  readonly awaits?: string;
 }
 
 /** Why a cluster that is behind was not promoted. */
 export type Hold =
   | { readonly kind: 'paused' | 'window' | 'blocked' | 'unassigned' | 'noCreation' | 'halted' }
+  | { readonly kind: 'sibling'; readonly bundle: string }
   | { readonly kind: 'budget'; readonly partition?: string; readonly budget: number }
   | { readonly kind: 'approval' | 'empty'; readonly partition: string }
   | { readonly kind: 'partition'; readonly partition: string; readonly ready: number; readonly needed: number }

@@ -48,7 +48,8 @@ export function planWave<T extends Standing>(
             ? { kind: 'budget', partition: partition.name, budget: partition.budget }
             : !free && unavailable >= layout.budget
               ? { kind: 'budget', budget: layout.budget }
-              : undefined);
+              : undefined) ??
+        (target.awaits ? { kind: 'sibling', bundle: target.awaits } : undefined);
       if (hold) {
         if (!holds.has(target)) holds.set(target, hold);
         continue;

@@ -16,6 +16,8 @@ export function describeHold(hold: Hold, detail = ''): string {
       return 'rolloutStrategy.maxNew is 0, so no new cluster gets the Bundle';
     case 'halted':
       return 'the rollout has halted';
+    case 'sibling':
+      return `waiting for Bundle ${hold.bundle}, which may take over objects that this one no longer has`;
     case 'budget': {
       const scope = hold.partition && hold.partition !== 'All' ? ` in partition ${hold.partition}` : '';
       return `waiting its turn: at most ${hold.budget} may be unavailable${scope}`;

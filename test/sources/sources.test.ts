@@ -255,9 +255,37 @@ describe('GitRepo', () => {
     await eventually(async () =>
       expect(JSON.stringify((await space.deployment('half-a', 'only')).status)).toContain('waiting for bundle half-z'),
     );
+    expect((await space.get(BUNDLE, 'half-a')).metadata.annotations).toHaveProperty(['fairlead.dev/written-with']);
     fault.remove();
     await ready(second);
     expect((await object('extra')).metadata.uid).toBe(metadata.uid);
+  });
+
+  test("an agent is given no update or removal until it can see its repository's other changes", async () => {
+    const space = await Workspace.create(sandbox, 'pull');
+    await space.agentClusters(['edge']);
+    const put = (name: string, version: string) =>
+      space.bundle(name, version, {}, { 'fleet.cattle.io/repo-name': 'shop' });
+    const liveID = async (name: string) => (await space.deployment(name, 'edge')).spec.deploymentID;
+    for (const name of ['giver', 'leaver', 'taker']) {
+      await put(name, 'v1');
+      await space.report(name, 'edge');
+      await space.untilState(name, 'Ready');
+    }
+    const before = await liveID('giver');
+
+    const fault = proxy.inject({ method: 'PATCH', path: /pull\/bundles\/taker\/status/, reply: 500 });
+    await put('taker', 'v2');
+    await put('giver', 'v2');
+    await space.delete(BUNDLE, 'leaver');
+    await space.untilState('leaver', 'Deleting');
+    await eventually(async () => (await space.deployment('giver', 'edge')).spec.stagedDeploymentID !== before);
+    expect(await liveID('giver')).toBe(before);
+    expect((await space.deployment('leaver', 'edge')).metadata.deletionTimestamp).toBeUndefined();
+
+    fault.remove();
+    await eventually(async () => (await liveID('giver')) !== before);
+    await space.untilOn('leaver', []);
   });
 
   test("a repository cannot outrank its GitRepo, nor a GitRepo its workspace's limits", async () => {

@@ -4,7 +4,6 @@ import { BundleRouter } from '../../hub/bundle/router.js';
 import { Surveyor } from '../../hub/bundle/surveyor.js';
 import { bundleOf } from '../../hub/hub.js';
 import { tenantsOf } from '../../hub/tenants.js';
-import { beingWritten } from '../../hub/sources/writing.js';
 import type { Feature, WorkerContext } from '../feature.js';
 
 /** The Bundle workflows, and the direct delivery that they drive and other features borrow connections from. */
@@ -36,7 +35,7 @@ export async function startBundles({
       const bundle = bundleOf(deployment);
       return !!member && surveyor.windowOf(bundle && hub.bundles.get(bundle), member, Date.now()).open;
     },
-    incoming: (deployment) => beingWritten(hub, deployment) ?? surveyor.siblings.incoming(deployment),
+    incoming: (deployment) => surveyor.siblings.incoming(deployment),
     wake: (bundle, reason) => wake({ metadata: bundle }, reason),
     systemNamespace: settings.systemNamespace,
     allowedExecCommands: [...settings.allowExec],
