@@ -4,9 +4,18 @@ import { InputError } from '../../api/errors.js';
 import { AGENT_BUNDLE_PREFIX, agentBundleName } from '../../api/names.js';
 import { keyOf, type ObjectRef } from '../../api/object.js';
 import { update } from '../../kube/update.js';
-import { agentBundle, isMarkedAsAgentBundle, sameAgentSpec } from '../../planning/agent/bundle.js';
+import { agentBundle, agentSpecDigest, isMarkedAsAgentBundle, sameAgentSpec } from '../../planning/agent/bundle.js';
 import type { Hub } from '../hub.js';
 import { settingsOf } from './settings.js';
+
+/** By Bundle, digests of the specs that we last wanted. A pass can still see one of them after its Cluster has changed. */
+const lately = new Map<string, string[]>();
+const REMEMBERED_SPECS = 3;
+
+function remember({ metadata, spec }: Bundle): void {
+  const digests = new Set([agentSpecDigest(spec), ...(lately.get(keyOf(metadata)) ?? [])]);
+  lately.set(keyOf(metadata), [...digests].slice(0, REMEMBERED_SPECS));
+}
 
 const bundleOf = (hub: Hub, { namespace, name }: ObjectRef) =>
   hub.bundles.get({ namespace, name: agentBundleName(name) });
@@ -19,6 +28,7 @@ export function agentClusterRef({ metadata: { namespace, name: bundle }, spec }:
 
 /** A tenant can copy any name, label or owner, so a Bundle counts as ours only if it holds just what we would write. */
 export function isOurAgentBundle(hub: Hub, bundle: Bundle): boolean {
+  if (lately.get(keyOf(bundle.metadata))?.includes(agentSpecDigest(bundle.spec))) return true;
   const ref = agentClusterRef(bundle);
   const cluster = ref && hub.clusters.get(ref);
   try {
@@ -37,6 +47,7 @@ export async function ensureAgentBundle(hub: Hub, cluster: Cluster): Promise<voi
   const wanted = settings.manageAgent === false ? undefined : agentBundle(cluster, settings);
   const existing = bundleOf(hub, cluster.metadata);
   if (!wanted || existing?.metadata.deletionTimestamp) return;
+  remember(wanted);
   if (!existing) return void (await client.create(BUNDLE, wanted, { signal }));
   if (!isMarkedAsAgentBundle(existing))
     throw new InputError(`Bundle ${keyOf(existing.metadata)} has the name that the agent's Bundle needs; rename it`);
@@ -52,6 +63,7 @@ export async function ensureAgentBundle(hub: Hub, cluster: Cluster): Promise<voi
 /** Nothing is uninstalled by this: no agent removes its own deployment. */
 export async function removeAgentBundle(hub: Hub, cluster: ObjectRef): Promise<void> {
   const bundle = bundleOf(hub, cluster);
+  if (bundle) lately.delete(keyOf(bundle.metadata));
   if (bundle && isMarkedAsAgentBundle(bundle) && !bundle.metadata.deletionTimestamp)
     await hub.client.delete(BUNDLE, bundle.metadata, { uid: bundle.metadata.uid, signal: hub.signal });
 }

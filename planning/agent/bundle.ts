@@ -1,5 +1,6 @@
 import { BUNDLE, type Bundle, type BundleSpec } from '../../api/bundle.js';
 import { CLUSTER, type Cluster } from '../../api/cluster.js';
+import { sha256 } from '../../api/digest.js';
 import { goJson } from '../../api/go-json.js';
 import { ANNOTATION, LABEL } from '../../api/keys.js';
 import { agentBundleName } from '../../api/names.js';
@@ -40,8 +41,9 @@ export function agentBundle(cluster: Cluster, settings: AgentSettings): Bundle |
   };
 }
 
-/** Equal apart from the pause, which is the operator's, and the one field that the API server fills in. */
-export function sameAgentSpec(a: BundleSpec = {}, b: BundleSpec = {}): boolean {
-  const essence = ({ paused, targetCustomizationMode, ...spec }: BundleSpec) => goJson(spec);
-  return essence(a) === essence(b);
+/** Leaves out the pause, which is the operator's, and the one field that the API server fills in. */
+export function agentSpecDigest({ paused, targetCustomizationMode, ...spec }: BundleSpec = {}): string {
+  return sha256(goJson(spec));
 }
+
+export const sameAgentSpec = (a?: BundleSpec, b?: BundleSpec): boolean => agentSpecDigest(a) === agentSpecDigest(b);
