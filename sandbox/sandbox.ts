@@ -1,3 +1,4 @@
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CLUSTER } from '../api/cluster.js';
 import { NAMESPACE, SECRET, secretData } from '../api/core.js';
@@ -43,6 +44,8 @@ export interface WorkerOptions extends ProcessOptions {
   readonly args?: readonly string[];
   /** `false` returns at once, for a replica that is expected to stand by. */
   readonly wait?: boolean;
+  /** It reaches the hub by way of this, with the same rights. */
+  readonly through?: FaultProxy;
 }
 
 /** Real servers on loopback, and the built CLI pointed at them. */
@@ -93,11 +96,14 @@ export class Sandbox {
     return child;
   }
 
-  async startWorker({ shard, args = [], wait = true, ...options }: WorkerOptions = {}): Promise<FairleadProcess> {
-    const account = this.#leastPrivilege && {
-      KUBECONFIG: await (this.#workerKubeconfig ??= createWorkerAccount(this.hub)),
-    };
-    const env = { ...account, ...options.env };
+  async startWorker({
+    shard,
+    args = [],
+    wait = true,
+    through,
+    ...options
+  }: WorkerOptions = {}): Promise<FairleadProcess> {
+    const env = { KUBECONFIG: await this.#kubeconfigForWorker(through), ...options.env };
     const worker = this.spawn(['worker', ...(shard ? ['--shard', shard] : []), ...args], { ...options, env });
     if (wait) await worker.untilLogged('worker ready');
     return worker;
@@ -131,6 +137,17 @@ export class Sandbox {
 
   async stop(): Promise<void> {
     for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
+  }
+
+  async #kubeconfigForWorker(proxy: FaultProxy | undefined): Promise<string> {
+    const { hub } = this;
+    const direct = this.#leastPrivilege
+      ? await (this.#workerKubeconfig ??= createWorkerAccount(hub))
+      : hub.kubeconfigPath;
+    if (!proxy) return direct;
+    const path = `${direct}-through-${new URL(proxy.url).port}`;
+    await writeFile(path, (await readFile(direct, 'utf8')).replace(hub.url, proxy.url), { mode: 0o600 });
+    return path;
   }
 
   #own<T extends { stop(): Promise<void> }>(part: T): T {

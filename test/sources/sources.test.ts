@@ -1,5 +1,4 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BUNDLE } from '../../api/bundle.js';
 import { CLUSTER } from '../../api/cluster.js';
@@ -26,9 +25,7 @@ let port: number;
 let proxy: FaultProxy;
 
 async function startWorker() {
-  const KUBECONFIG = join(sandbox.folder, 'through-proxy');
-  await writeFile(KUBECONFIG, proxy.kubeconfig);
-  worker = await sandbox.startWorker({ args: ['--webhook-port', String(port)], env: { KUBECONFIG } });
+  worker = await sandbox.startWorker({ args: ['--webhook-port', String(port)], through: proxy });
 }
 
 beforeAll(async () => {

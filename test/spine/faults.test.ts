@@ -1,5 +1,3 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { BUNDLE } from '../../api/bundle.js';
 import { CLUSTER } from '../../api/cluster.js';
 import { CONFIG_MAP, SECRET } from '../../api/core.js';
@@ -12,9 +10,7 @@ beforeAll(async () => {
   sandbox = await startSandbox({ clusters: ['edge'], temporal: true });
   [edge] = sandbox.clusters;
   hubProxy = await sandbox.startProxy(sandbox.hub);
-  const KUBECONFIG = join(sandbox.folder, 'through-proxy');
-  await writeFile(KUBECONFIG, hubProxy.kubeconfig);
-  workerOptions = { env: { KUBECONFIG }, args: ['--lease-seconds', '8'] };
+  workerOptions = { through: hubProxy, args: ['--lease-seconds', '8'] };
   worker = await sandbox.startWorker(workerOptions);
 });
 afterAll(() => sandbox?.stop());
