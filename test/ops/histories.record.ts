@@ -88,10 +88,16 @@ test('records a history of each workflow', async () => {
       await run.signal(RECONCILE_SIGNAL, hint);
       await eventually(() => players[0].calls > calls);
     }
-    players[0].gone = kind !== LONG_LIVED;
-    while ((await run.describe()).status.name === 'RUNNING') {
-      const burst = Array.from({ length: kind === LONG_LIVED ? 40 : 1 }, () => run.signal(RECONCILE_SIGNAL));
-      await Promise.allSettled(burst);
+    if (kind === LONG_LIVED) {
+      while ((await run.describe()).status.name === 'RUNNING') {
+        await Promise.allSettled(Array.from({ length: 40 }, () => run.signal(RECONCILE_SIGNAL)));
+        // Temporal lets no run end while signals keep arriving.
+        await eventually(async () => !(await run.describe()).raw.pendingWorkflowTask);
+      }
+    } else {
+      players[0].gone = true;
+      await signaller.post(kind, object, 'deleted', true);
+      await run.result();
     }
 
     const flags = [`--address=${server.address}`, `--workflow-id=${id}`, `--run-id=${runId}`, '--output=json'];
