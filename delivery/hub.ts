@@ -27,6 +27,8 @@ export interface Hub {
   windowOpen(deployment: BundleDeployment): boolean;
   /** The name of a Bundle of the same repository with a change for this cluster that no BundleDeployment shows yet. */
   incoming?(deployment: BundleDeployment): string | undefined;
+  /** Whether its Bundle still targets the cluster, though there may be no BundleDeployment just now. */
+  isTargeted?(deployment: BundleDeployment): boolean;
   /** A live read, made before anything is uninstalled. A Cluster that is being deleted keeps its workloads. */
   clusterStands(deployment: BundleDeployment, signal: AbortSignal): Promise<boolean>;
 }

@@ -21,25 +21,27 @@ export interface SweepScope extends Pick<Pass, 'placement'> {
 
 type Sweep = SweepScope & Omit<Pass, 'deployment'>;
 
-async function removeIfOrphaned(sweep: Sweep, name: string, revision: Revision): Promise<boolean> {
+async function removeIfOrphaned(sweep: Sweep, name: string, revision: Revision): Promise<'swept' | 'kept' | 'later'> {
   const { site, hub, namespace, signal } = sweep;
   const { marks } = (await site.releases.read(revision, revision.version, signal)) ?? {};
-  if (!marks || (marks[MARK.deploymentNamespace] ?? namespace) !== namespace) return false;
+  if (!marks || (marks[MARK.deploymentNamespace] ?? namespace) !== namespace) return 'kept';
   const labels = { [LABEL.repoName]: marks[MARK.repo], [LABEL.bundleNamespace]: marks[MARK.bundleNamespace] } as Labels;
   const deployment: BundleDeployment = {
     metadata: { namespace, name, labels, deletionTimestamp: 'past' },
     status: { release: releaseText(revision) },
   };
-  if (holdOn(hub, deployment)?.brief === false) return false;
-  if (await hub.client.get(BUNDLE_DEPLOYMENT, deployment.metadata, { metadataOnly: true, signal })) return false;
-  if (!(await hub.clusterStands(deployment, signal))) return false;
+  // A cluster that waits its turn for a new BundleDeployment keeps running what it has.
+  if (hub.isTargeted?.(deployment) || !hub.windowOpen(deployment)) return 'later';
+  if (holdOn(hub, deployment)?.brief === false) return 'later';
+  if (await hub.client.get(BUNDLE_DEPLOYMENT, deployment.metadata, { metadataOnly: true, signal })) return 'kept';
+  if (!(await hub.clusterStands(deployment, signal))) return 'kept';
   await uninstall({ ...sweep, deployment });
-  return true;
+  return 'swept';
 }
 
 /**
- * Uninstalls the releases that this Cluster's BundleDeployments left behind. One that fails, or must wait for the
- * cluster's window, stops no other, and makes the answer false: the sweep must be repeated.
+ * Uninstalls the releases that this Cluster's BundleDeployments left behind. One that fails, or must wait,
+ * stops no other, and makes the answer false: the sweep must be repeated.
  */
 export async function sweepOrphans(sweep: Sweep, log: Log): Promise<boolean> {
   const { site, hub, namespace, placement, inheritsSince } = sweep;
@@ -52,13 +54,11 @@ export async function sweepOrphans(sweep: Sweep, log: Log): Promise<boolean> {
   let complete = inherited.length === 0 || !hub.deploymentsIn(namespace).some(isAboutToApply);
   for (const [name, revision] of [...labelled, ...(complete ? inherited : [])]) {
     if (!name || hub.deployment({ namespace, name })) continue;
-    if (!hub.windowOpen({ metadata: { namespace, name } })) {
-      complete = false;
-      continue;
-    }
     const fields = { deployment: `${namespace}/${name}`, release: keyOf(revision) };
     try {
-      if (await removeIfOrphaned(sweep, name, revision)) log.info(fields, 'swept an orphaned release');
+      const outcome = await removeIfOrphaned(sweep, name, revision);
+      if (outcome === 'later') complete = false;
+      if (outcome === 'swept') log.info(fields, 'swept an orphaned release');
     } catch (error) {
       log.warn({ ...fields, error: messageOf(error) }, 'an orphaned release could not be removed');
       complete = false;

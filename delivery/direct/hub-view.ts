@@ -27,12 +27,13 @@ export function readCluster(
 }
 
 export function hubView(options: DirectHostOptions): Hub {
-  const { client, deployments, deploymentsIn, clusterOf, windowOpen, incoming, systemNamespace } = options;
+  const { client, deployments, deploymentsIn, clusterOf, windowOpen, incoming, isTargeted, systemNamespace } = options;
   return {
     client,
     deploymentsIn,
     windowOpen,
     incoming,
+    isTargeted,
     deployment: (ref) => deployments.get(ref),
     placementOf(deployment) {
       const cluster = clusterOf(deployment);

@@ -23,7 +23,7 @@ export const DEFAULT_TIMING: Timing = {
   sweepMs: 15 * 60_000,
 };
 
-export interface DirectHostOptions extends Pick<Hub, 'incoming'> {
+export interface DirectHostOptions extends Pick<Hub, 'incoming' | 'isTargeted'> {
   /** The hub's. */
   readonly client: KubeClient;
   /** Synced, and of every shard. */

@@ -1,4 +1,6 @@
+import type { BundleDeployment } from '../../api/bundle-deployment.js';
 import type { Bundle } from '../../api/bundle.js';
+import { LABEL } from '../../api/keys.js';
 import { keyOf, refOf } from '../../api/object.js';
 import { recentRemovals, type Loss, type RemovalLimits } from '../../planning/removals.js';
 import { compileTargets, namespacesInScope } from '../../planning/targeting.js';
@@ -68,6 +70,12 @@ export function clusterLosses(hub: Hub, limits: RemovalLimits, now: number): (cl
     const had = kept.filter((created) => created <= newestLost || now - created > JUST_ADDED_MS);
     return { losing: losing.size, of: losing.size + had.length };
   };
+}
+
+export function isTargeted(hub: Hub, { metadata: { namespace = '', name, labels } }: BundleDeployment): boolean {
+  const bundle = hub.bundles.get({ namespace: labels?.[LABEL.bundleNamespace], name });
+  const member = hub.members.living(namespace);
+  return !!bundle && !bundle.metadata.deletionTimestamp && !!member && !dropTest(hub, bundle)(member);
 }
 
 function dropTest(hub: Hub, bundle: Bundle): (member: Member) => boolean {

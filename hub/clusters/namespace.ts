@@ -74,13 +74,17 @@ export async function removeClusterNamespace(
 
   // A BundleDeployment that is deleted with its finalizer on asks for an uninstall, so the finalizers go first.
   const release = async () => {
-    for (const deployment of await client.list(BUNDLE_DEPLOYMENT, { namespace: name, signal })) {
+    const deployments = await client.list(BUNDLE_DEPLOYMENT, { namespace: name, signal });
+    for (const deployment of deployments) {
       await setFinalizer(client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal);
     }
+    return deployments;
   };
   await release();
   if (!namespace.metadata.deletionTimestamp)
     await client.delete(NAMESPACE, { name }, { uid: namespace.metadata.uid, signal });
-  // One that another shard created in the meantime would hold the namespace up.
-  await release();
+  // One that another shard created in the meantime would hold the namespace up. None may outlive the Cluster:
+  // a new one of this name would deliver it as its own, and uninstall it when the old namespace takes it away.
+  for (const { metadata } of await release())
+    await client.delete(BUNDLE_DEPLOYMENT, metadata, { uid: metadata.uid, signal });
 }

@@ -244,16 +244,19 @@ describe('clusters that do not answer', () => {
     expect(await t.get(configMap('a'))).toBeUndefined();
   });
 
-  test('a sweep waits for the deployment window', async () => {
+  test.each([
+    ['its window is closed', 'closedWindows'],
+    ['its Bundle targets the cluster', 'targeted'],
+  ])('a sweep spares a release while %s', async (_, reason) => {
     const t = await start(sandbox.hub, { sweepMs: 100 });
-    for (const name of ['closed', 'open']) {
+    for (const name of ['spared', 'swept']) {
       const { metadata } = await t.deploy(name, [configMap(name)]);
-      if (name === 'closed') rig.closedWindows.add(name);
+      if (name === 'spared') rig[reason].add(name);
       await rig.hub.patch(BUNDLE_DEPLOYMENT, metadata, { metadata: { finalizers: null } });
       await t.remove(name);
     }
-    await eventually(async () => expect(await t.history()).toEqual(['closed:1 deployed']));
-    rig.closedWindows.clear();
+    await eventually(async () => expect(await t.history()).toEqual(['spared:1 deployed']));
+    rig[reason].clear();
     await eventually(async () => expect(await t.history()).toEqual([]));
   });
 

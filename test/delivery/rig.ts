@@ -86,6 +86,7 @@ export class Rig {
   logged: string[] = [];
   errors: unknown[] = [];
   closedWindows = new Set<string>();
+  targeted = new Set<string>();
   #stop?: () => Promise<unknown>;
   #deployments!: Informer<BundleDeployment>;
   #clusters!: Informer<Cluster>;
@@ -130,6 +131,7 @@ export class Rig {
       clusterOf: ({ metadata }) => byNamespace(metadata.namespace!)[0],
       deploymentsOf: ({ name }) => byBundle(name),
       deploymentsIn: deployments.index(({ metadata }) => metadata.namespace),
+      isTargeted: ({ metadata }) => this.targeted.has(metadata.name),
       windowOpen: ({ metadata }) => !this.closedWindows.has(metadata.name),
       wake: (bundle) => {
         this.wakes.push(bundle.name);

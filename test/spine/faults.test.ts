@@ -46,6 +46,20 @@ test('a conflict while saving a revision is not taken to mean that it is saved',
   await ws.untilOn('app', ['a']);
 });
 
+test('no BundleDeployment outlives its Cluster, for a new Cluster of that name to take as its own', async () => {
+  const ws = await Workspace.create(sandbox, 'reborn');
+  await sandbox.addCluster('reborn', 'edge', edge);
+  await ws.bundle('app', '1');
+  await ws.untilState('app', 'Ready');
+  const refusal = hubProxy.inject({ method: 'DELETE', path: /cluster-reborn-.*bundledeployments/, reply: 500 });
+  await ws.delete(CLUSTER, 'edge');
+  await eventually(() => refusal.hits >= 3);
+  expect(await ws.get(CLUSTER, 'edge')).toBeDefined();
+  refusal.remove();
+  await eventually(async () => !(await ws.get(CLUSTER, 'edge')));
+  expect([await ws.clustersOf('app'), await ws.versionOn(edge, 'app')]).toEqual([[], '1']);
+});
+
 test('while Clusters cannot be read nothing is deleted, even a BundleDeployment that is no longer wanted', async () => {
   const ws = await Workspace.create(sandbox, 'blind');
   await ws.agentClusters(['a', 'b'], { site: 'x' });

@@ -1,5 +1,6 @@
 import { createBundleActivities } from '../../activities/bundle.js';
 import { createDirectHost, type DirectHost } from '../../delivery/direct/host.js';
+import { isTargeted } from '../../hub/bundle/losses.js';
 import { BundleRouter } from '../../hub/bundle/router.js';
 import { Surveyor } from '../../hub/bundle/surveyor.js';
 import { bundleOf } from '../../hub/hub.js';
@@ -35,6 +36,7 @@ export async function startBundles({
       const bundle = bundleOf(deployment);
       return !!member && surveyor.windowOf(bundle && hub.bundles.get(bundle), member, Date.now()).open;
     },
+    isTargeted: (deployment) => isTargeted(hub, deployment),
     incoming: (deployment) => surveyor.siblings.incoming(deployment),
     wake: (bundle, reason) => wake({ metadata: bundle }, reason),
     systemNamespace: settings.systemNamespace,
