@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { messageOf } from '../api/errors.js';
-import { refOf, type KubeObject } from '../api/object.js';
+import { refOf, type KubeObject, type ObjectMeta } from '../api/object.js';
 import type { Hub } from '../hub/hub.js';
 import type { Wake } from '../hub/waker.js';
-import type { Store } from '../kube/store.js';
+import type { Informer } from '../kube/informer.js';
 import { sameJson } from '../kube/update.js';
 import {
   RECONCILE_ANNOTATION,
@@ -24,7 +24,7 @@ const SWEEP_CONCURRENCY = 4;
 
 /** Sees to it that each object of this shard has one workflow run, and that the run hears of the object's own changes. */
 export class Runs {
-  readonly stores = new Map<WorkflowKind, Pick<Store<KubeObject>, 'list' | 'get'>>();
+  readonly stores = new Map<WorkflowKind, Pick<Informer<KubeObject>, 'list' | 'get' | 'refresh'>>();
   readonly signaller: Signaller;
 
   constructor(
@@ -32,7 +32,11 @@ export class Runs {
     private readonly hub: Hub,
     onSent?: (lagMs: number) => void,
   ) {
-    this.signaller = new Signaller({ client, shard: hub.shard, log: hub.log, signal: hub.signal, onSent });
+    const isOurs = async (kind: WorkflowKind, object: ObjectMeta) => {
+      const live = await this.stores.get(kind)?.refresh(object, hub.signal);
+      return !!live && live.metadata.uid === object.uid && hub.owns(live);
+    };
+    this.signaller = new Signaller({ client, isOurs, shard: hub.shard, log: hub.log, signal: hub.signal, onSent });
   }
 
   /**
@@ -41,7 +45,7 @@ export class Runs {
    */
   serve<T extends KubeObject>(
     kind: WorkflowKind,
-    store: Store<T>,
+    store: Informer<T>,
     alsoWhen?: (next: T, previous: T) => string | undefined,
   ): Wake {
     const { hub, signaller } = this;

@@ -30,6 +30,8 @@ export interface SignallerOptions {
   readonly shard: string;
   readonly log: Log;
   readonly signal: AbortSignal;
+  /** A live read: whether the object is this shard's, as the cache had it. */
+  readonly isOurs: (kind: WorkflowKind, object: ObjectMeta) => Promise<boolean>;
   /** Told how long each accepted signal waited, in milliseconds. */
   readonly onSent?: (lagMs: number) => void;
 }
@@ -112,11 +114,14 @@ export class Signaller {
       await client.workflow.start(type, { ...run, requestEagerStart: true });
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-      const { memo = {} } = await handle.describe();
+      const { memo = {}, runId } = await handle.describe();
       if (Object.entries(run.memo).every(([field, value]) => memo[field] === value)) {
         await client.workflow.signalWithStart(type, { ...run, signal: RECONCILE_SIGNAL, signalArgs: [hint] });
       } else {
-        await client.workflow.start(type, { ...run, workflowIdConflictPolicy: 'TERMINATE_EXISTING' });
+        // With a cache that is behind, this would end the run of the object's new shard, and leave it with none.
+        if (!(await this.options.isOurs(kind, object))) return;
+        await client.workflow.getHandle(id, runId).terminate('another shard, object or version takes over');
+        await client.workflow.start(type, run);
       }
     }
     this.verified.set(id, object.uid);

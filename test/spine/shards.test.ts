@@ -1,3 +1,5 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { BUNDLE } from '../../api/bundle.js';
 import { CLUSTER } from '../../api/cluster.js';
 import { eventually, startSandbox } from '../support/sandbox.js';
@@ -109,6 +111,24 @@ test('a Bundle that changes shard while it is being deleted is uninstalled by th
   refusal.remove();
   await eventually(async () => !(await ws.get(BUNDLE, 'app')));
   expect(await ws.versionOn(sandbox.hub, 'app')).toBeUndefined();
+});
+
+test("a shard whose cache is behind does not end the run of a Bundle's new shard", async () => {
+  const ws = await Workspace.create(sandbox, 'behind');
+  const link = await sandbox.startProxy(sandbox.hub);
+  const KUBECONFIG = join(sandbox.folder, 'behind.kubeconfig');
+  await writeFile(KUBECONFIG, link.kubeconfig);
+  const slow = await sandbox.startWorker({ shard: 'slow', env: { KUBECONFIG } });
+  const delay = link.delay(/bundles\?watch=true/);
+  await ws.bundle('app', '1', {}, inShard('slow'));
+  await ws.bundle('app', '1');
+  await ws.untilState('app', 'NoClusters');
+  const { runId } = await describeRun(ws, 'app');
+  delay.remove();
+  await ws.bundle('later', '1', {}, inShard('slow'));
+  await ws.untilState('later', 'NoClusters');
+  expect(await describeRun(ws, 'app')).toMatchObject({ runId, status: { name: 'RUNNING' } });
+  await slow.stop();
 });
 
 test('a standby takes over when the holder stops', async () => {
