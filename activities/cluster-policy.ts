@@ -33,7 +33,8 @@ const CLUSTERS_AT_ONCE = 32;
 const PATIENCE_MS = 1000;
 /** Results that arrive while a batch is still running reach the status this soon. */
 const NEWS_DELAY_MS = 750;
-const UNSUPPORTED = 'a ClusterPolicy reaches a cluster through its kubeconfig; set spec.kubeConfigSecret on the Cluster';
+const UNSUPPORTED =
+  'a ClusterPolicy reaches a cluster through its kubeconfig; set spec.kubeConfigSecret on the Cluster';
 
 const failure = (state: ClusterState, message: string): Outcome => ({ findings: { problems: [{ state, message }] } });
 
@@ -106,7 +107,9 @@ export function createPolicyActivities({ hub, policies, direct, wake }: PolicyDe
       const counts = Object.entries(states).map(([name, count]) => `- ${name}: ${count}`);
       return {
         state,
-        details: [`**${state}**`, ...(message ? [`    ${message.replaceAll('\n', ' ')}`] : []), counts.join('\n')].join('\n\n'),
+        details: [`**${state}**`, ...(message ? [`    ${message.replaceAll('\n', ' ')}`] : []), counts.join('\n')].join(
+          '\n\n',
+        ),
         resyncMs,
         wakeAt: later === Infinity ? undefined : later,
         due: PHASES.filter((phase) => roster.dueAt(phase) <= now),

@@ -47,7 +47,10 @@ export async function startVirtualClusters(
   }
 
   const tls = { cert: server.ca, key: await readFile(server.keyPath), keepAliveTimeout: 0 };
-  const proxy = createServer(tls, (request, response) => void forward(request, response).catch(() => response.destroy()));
+  const proxy = createServer(
+    tls,
+    (request, response) => void forward(request, response).catch(() => response.destroy()),
+  );
   await once(proxy.listen(0, LOOPBACK), 'listening');
   sandbox.onStop(() => {
     proxy.close().closeAllConnections();

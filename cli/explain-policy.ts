@@ -35,7 +35,11 @@ async function explain(client: KubeClient, policy: ClusterPolicy, cluster: Clust
   if (filed?.basis !== basis) return { state: 'Pending', message: 'it has not been checked since the last change' };
   const { report } = filed;
   const message = report.message ?? 'its queues are in step with the policy';
-  return { state: report.state, message: targeted ? message : `${reason}, so its queues are to go; ${message}`, report };
+  return {
+    state: report.state,
+    message: targeted ? message : `${reason}, so its queues are to go; ${message}`,
+    report,
+  };
 }
 
 export async function explainPolicy(client: KubeClient, ref: ObjectRef, clusterRef: ObjectRef, flags: OutputFlags) {

@@ -9,9 +9,16 @@ import { Informer } from '../kube/informer.js';
 import { installCrds } from './crds.js';
 import type { SandboxCluster } from './sandbox.js';
 
-const anything = (properties?: object) => ({ type: 'object', 'x-kubernetes-preserve-unknown-fields': true, properties });
+const anything = (properties?: object) => ({
+  type: 'object',
+  'x-kubernetes-preserve-unknown-fields': true,
+  properties,
+});
 const stopPolicy = { type: 'string', default: 'None' };
-const immutable = { type: 'string', 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'cannot change' }] };
+const immutable = {
+  type: 'string',
+  'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'cannot change' }],
+};
 
 const SPEC_FIELDS: Record<string, object> = {
   ClusterQueue: { stopPolicy, queueingStrategy: { type: 'string', default: 'BestEffortFIFO' } },
@@ -23,12 +30,17 @@ function standInCrd({ kind, plural, namespaced }: Kind, version: string, allName
   return {
     apiVersion: CRD.apiVersion,
     kind: CRD.kind,
-    metadata: { name: `${plural}.${KUEUE_GROUP}`, annotations: { 'api-approved.kubernetes.io': 'unapproved, a stand-in' } },
+    metadata: {
+      name: `${plural}.${KUEUE_GROUP}`,
+      annotations: { 'api-approved.kubernetes.io': 'unapproved, a stand-in' },
+    },
     spec: {
       group: KUEUE_GROUP,
       scope: namespaced || allNamespaced ? 'Namespaced' : 'Cluster',
       names: { kind, plural },
-      versions: [{ name: version, served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema } }],
+      versions: [
+        { name: version, served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema } },
+      ],
     },
   };
 }
@@ -53,7 +65,7 @@ export function markActive(client: KubeClient, { metadata }: QueueObject): Promi
 export async function keepQueuesActive(client: KubeClient, signal: AbortSignal): Promise<void> {
   const queues = new Informer(client, QUEUE_KINDS.ClusterQueue, { signal });
   const settle = async (name: string) => {
-    for (let queue; (queue = queues.get(name)) && !signal.aborted; ) {
+    for (let queue; (queue = queues.get(name)) && !signal.aborted;) {
       if (findCondition(queue.status?.conditions, 'Active')?.observedGeneration === queue.metadata.generation) return;
       await markActive(client, queue).catch(() => sleep(500, undefined, { ref: false }));
     }

@@ -33,7 +33,8 @@ export async function clusterPolicyWorkflow(policy: Subject, carried: Carried = 
   await keepConverged(policy, carried, {
     async pass(request, loop) {
       const report = await reviewPolicy(request);
-      for (const phase of report.gone ? [] : report.due) void runBatch(phase === 'apply' ? applyQueues : cleanUpQueues, loop);
+      for (const phase of report.gone ? [] : report.due)
+        void runBatch(phase === 'apply' ? applyQueues : cleanUpQueues, loop);
       return report;
     },
     busy: () => batches > 0,

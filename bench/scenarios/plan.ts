@@ -31,8 +31,11 @@ export const plan: Scenario = {
       await writeFolders(trial, '.', [{ ...app, bundle: { ...app.bundle, metadata: { name: folder } } }]);
       for (let run = 0; run < trial.runs; run++) {
         await trial.measure(folder, async () => {
-          const { stdout, stderr } = await sandbox.cli(['plan', 'shop', folder, '-n', WORKSPACE], { cwd: sandbox.folder });
-          if (!stdout.includes(`Updated on ${clusters.length} cluster`)) throw new Error(`plan missed clusters. ${stderr}`);
+          const { stdout, stderr } = await sandbox.cli(['plan', 'shop', folder, '-n', WORKSPACE], {
+            cwd: sandbox.folder,
+          });
+          if (!stdout.includes(`Updated on ${clusters.length} cluster`))
+            throw new Error(`plan missed clusters. ${stderr}`);
         });
       }
     }

@@ -75,7 +75,9 @@ async function timeEdits(
       const writes = clients.flatMap((client) => (edits ? clusterQueues : objects).map((one) => ({ client, one })));
       await pLimit(FLOOR_CONCURRENCY).map(writes, ({ client, one }) => {
         const [kind, briefly] = [QUEUE_KINDS[one.kind], { metadataOnly: true }];
-        return edits ? client.patch(kind, one.metadata, { spec: one.spec }, briefly) : client.create(kind, one, briefly);
+        return edits
+          ? client.patch(kind, one.metadata, { spec: one.spec }, briefly)
+          : client.create(kind, one, briefly);
       });
     };
     const converge = async () => {
@@ -89,7 +91,9 @@ async function timeEdits(
     await (edits ? trial.measure('every quota is updated', converge) : converge());
 
     const quotas = (queues: typeof objects) =>
-      String(queues.map(({ spec }) => spec?.resourceGroups?.[0]?.flavors[0]?.resources.map((each) => each.nominalQuota)));
+      String(
+        queues.map(({ spec }) => spec?.resourceGroups?.[0]?.flavors[0]?.resources.map((each) => each.nominalQuota)),
+      );
     await inParallel(clients, async (client) => {
       if (quotas(await client.list(QUEUE_KINDS.ClusterQueue)) !== quotas(clusterQueues))
         throw new Error(`the quotas on ${client.connection.server} are missing or out of date`);

@@ -28,7 +28,9 @@ export default (command: Command): void => {
     .action(async (flags: Flags) => {
       const { deployment, resources } = readInput(flags);
       const request = { name: deployment.metadata.name, resources, options: deployment.spec?.options ?? {} };
-      const { objects, hooks } = await (flags.dryRun ? renderAsFleet(request, flags.kubeVersion) : install(deployment, resources, flags));
+      const { objects, hooks } = await (flags.dryRun
+        ? renderAsFleet(request, flags.kubeVersion)
+        : install(deployment, resources, flags));
       process.stdout.write(toYaml([...objects, ...hooks], { sortKeys: true }));
     });
 };

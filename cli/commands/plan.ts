@@ -28,7 +28,12 @@ export default (command: Command): void => {
     .argument('<name>', 'a GitRepo, or the name that `apply` is given')
     .argument('[path...]', "folders or patterns to search for bundles (default: the GitRepo's, else .)")
     .addOption(new Option('-o, --output <format>', 'how to print it').choices(Object.keys(FORMATS)).default('text'))
-    .option('--max-renders <number>', 'for each chart, how many different sets of values to compare', wholeNumber(1), 12)
+    .option(
+      '--max-renders <number>',
+      'for each chart, how many different sets of values to compare',
+      wholeNumber(1),
+      12,
+    )
     .option('--kube-version <version>', 'the Kubernetes version that charts see')
     .addHelpText('after', '\nExits with 0 when nothing would change, 1 when something would, and 2 on an error.')
     .exitOverride(({ exitCode }) => process.exit(exitCode && EXIT.failed));
@@ -44,8 +49,16 @@ export default (command: Command): void => {
   });
 };
 
-async function plan(client: KubeClient, { scanned, deleted, held, warnings }: Proposal, flags: Flags): Promise<PlanReport> {
-  const forecasts = await forecast(client, scanned.map(({ bundle }) => bundle), deleted);
+async function plan(
+  client: KubeClient,
+  { scanned, deleted, held, warnings }: Proposal,
+  flags: Flags,
+): Promise<PlanReport> {
+  const forecasts = await forecast(
+    client,
+    scanned.map(({ bundle }) => bundle),
+    deleted,
+  );
   const contentOf = contentReader(client);
   const results = await pLimit(BUNDLES_AT_ONCE).map(forecasts, async (one, index) => {
     const comparer = new Comparer(one.outlook.bundle.metadata.name, flags);
@@ -53,7 +66,13 @@ async function plan(client: KubeClient, { scanned, deleted, held, warnings }: Pr
     const source = scanned[index];
     const place = (message: string) => (source ? located(source, message) : message);
     const errors = bundle.errors.map((error) => ({ ...error, message: place(error.message) }));
-    return { bundle: { ...bundle, errors, held: source ? bundle.held : held }, warnings: [...comparer.warnings].map(place) };
+    return {
+      bundle: { ...bundle, errors, held: source ? bundle.held : held },
+      warnings: [...comparer.warnings].map(place),
+    };
   });
-  return { bundles: results.map(({ bundle }) => bundle), warnings: [...warnings, ...results.flatMap((one) => one.warnings)] };
+  return {
+    bundles: results.map(({ bundle }) => bundle),
+    warnings: [...warnings, ...results.flatMap((one) => one.warnings)],
+  };
 }

@@ -39,7 +39,9 @@ export async function planBundle({ change, outlook, clusterAt }: Forecast, reade
     ...moving.map((target) => ({ cluster: nameOf(target), before: before(target.deployment), after: after(target) })),
     ...leaving.map(({ cluster, deployment }) => ({ cluster, before: before(deployment) })),
   ];
-  const compared = (await readers.comparer.compareAll(moves)).map((result, at) => [moves[at]!.cluster, result] as const);
+  const compared = (await readers.comparer.compareAll(moves)).map(
+    (result, at) => [moves[at]!.cluster, result] as const,
+  );
   const differences = compared.flatMap(([cluster, result]) => ('error' in result ? [] : [[cluster, result] as const]));
 
   const { held = [], reason = '' } = planned?.memory.removals ?? {};
@@ -53,11 +55,15 @@ export async function planBundle({ change, outlook, clusterAt }: Forecast, reade
     lose: leaving.map(({ cluster }) => cluster).sort(),
     unchanged: targets.length - blocked.length - moving.length,
     partitions: planned ? partitionsOf(planned, new Set(moving), nameOf) : [],
-    waiting: remarksOf(moving.flatMap((target) => waitOf(planned!, target).map((why) => [nameOf(target), why] as const))),
+    waiting: remarksOf(
+      moving.flatMap((target) => waitOf(planned!, target).map((why) => [nameOf(target), why] as const)),
+    ),
     errors: [
       ...(outlook.kind === 'troubled' ? [{ message: outlook.problem, clusters: [] }] : []),
       ...remarksOf(blocked.map((target) => [nameOf(target), target.blocked ?? ''])),
-      ...remarksOf(compared.flatMap(([cluster, result]) => ('error' in result ? [[cluster, result.error] as const] : []))),
+      ...remarksOf(
+        compared.flatMap(([cluster, result]) => ('error' in result ? [[cluster, result.error] as const] : [])),
+      ),
     ],
     held: held.length > 0 ? { message: reason, clusters: held.map(short), command } : undefined,
     diffs: grouped(differences).map(({ item, clusters }) => ({ clusters, ...item })),
@@ -88,7 +94,8 @@ function partitionsOf({ layout }: Planned, moving: Set<Target>, nameOf: (target:
 /** Gates and budgets show with the partitions; this is what else would hold a cluster up. */
 function waitOf({ plan }: Planned, target: Target): string[] {
   const hold = plan.holds.get(target);
-  if (hold && ['paused', 'unassigned', 'noCreation', 'halted', 'empty'].includes(hold.kind)) return [describeHold(hold)];
+  if (hold && ['paused', 'unassigned', 'noCreation', 'halted', 'empty'].includes(hold.kind))
+    return [describeHold(hold)];
   if (!target.windowOpen) return [describeHold({ kind: 'window' })];
   return target.offline ? ['offline'] : [];
 }

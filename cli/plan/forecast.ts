@@ -26,10 +26,15 @@ const LATEST = String(Number.MAX_SAFE_INTEGER);
 const MAX_SELECTED = 100;
 
 /** Runs the workers' own planner on the hub as it would be with `wanted` written and `deleted` gone. */
-export async function forecast(client: KubeClient, wanted: readonly Bundle[], deleted: readonly Bundle[]): Promise<Forecast[]> {
+export async function forecast(
+  client: KubeClient,
+  wanted: readonly Bundle[],
+  deleted: readonly Bundle[],
+): Promise<Forecast[]> {
   const names = [...wanted, ...deleted].map(({ metadata }) => metadata.name);
   const selector = names.length <= MAX_SELECTED ? `${LABEL.bundleName} in (${names.join()})` : undefined;
-  const run = (selector?: string) => inspecting(client, selector, (hub, surveyor) => survey(hub, surveyor, wanted, deleted));
+  const run = (selector?: string) =>
+    inspecting(client, selector, (hub, surveyor) => survey(hub, surveyor, wanted, deleted));
   const forecasts = await run(selector);
   return selector && forecasts.some(needsOtherBundles) ? run() : forecasts;
 }
@@ -42,14 +47,23 @@ function needsOtherBundles({ outlook }: Forecast): boolean {
   return !isTooMany({ losing, of }, DEFAULT_REMOVAL_LIMITS.minimum, DEFAULT_REMOVAL_LIMITS.bundlePercent);
 }
 
-async function survey(hub: Hub, surveyor: Surveyor, wanted: readonly Bundle[], deleted: readonly Bundle[]): Promise<Forecast[]> {
+async function survey(
+  hub: Hub,
+  surveyor: Surveyor,
+  wanted: readonly Bundle[],
+  deleted: readonly Bundle[],
+): Promise<Forecast[]> {
   const deletionTimestamp = new Date().toISOString();
   const imagined = [
     ...wanted.map((bundle) => written(bundle, hub.bundles.get(bundle.metadata))),
-    ...deleted.map((bundle) => ({ change: 'delete' as const, bundle: { ...bundle, metadata: { ...bundle.metadata, deletionTimestamp } } })),
+    ...deleted.map((bundle) => ({
+      change: 'delete' as const,
+      bundle: { ...bundle, metadata: { ...bundle.metadata, deletionTimestamp } },
+    })),
   ];
   // The removal guard counts a cluster's losses over all Bundles, so each must see the others' new targets.
-  for (const { bundle } of imagined) hub.bundles.record({ ...bundle, metadata: { ...bundle.metadata, resourceVersion: LATEST } });
+  for (const { bundle } of imagined)
+    hub.bundles.record({ ...bundle, metadata: { ...bundle.metadata, resourceVersion: LATEST } });
   const clusterAt = (namespace = '') => hub.members.living(namespace)?.facts.key;
   return Promise.all(
     imagined.map(async ({ change, bundle }) => {

@@ -1,5 +1,12 @@
 import { someOf } from '../../planning/rollout/wording.js';
-import { hasChanges, type BundlePlan, type DiffGroup, type PartitionPlan, type PlanReport, type Remark } from './report.js';
+import {
+  hasChanges,
+  type BundlePlan,
+  type DiffGroup,
+  type PartitionPlan,
+  type PlanReport,
+  type Remark,
+} from './report.js';
 
 /** How the parts of a report are set. */
 interface Layout {
@@ -19,7 +26,8 @@ const TEXT: Layout = {
 };
 
 /** Names and messages come from the repository, so none may become markup or mention anyone. */
-const plain = (text: string) => text.replace(/[\\`*_[\]<>&|~@#!$]/g, (char) => `&#${char.charCodeAt(0)};`).replace(/\s+/g, ' ');
+const plain = (text: string) =>
+  text.replace(/[\\`*_[\]<>&|~@#!$]/g, (char) => `&#${char.charCodeAt(0)};`).replace(/\s+/g, ' ');
 
 const MARKDOWN: Layout = {
   heading: (text) => `### ${plain(text)}\n`,
@@ -55,9 +63,12 @@ function format({ bundles }: PlanReport, layout: Layout): string {
 }
 
 function summaryOf({ gain, update, lose, unchanged, partitions, waiting, errors, held }: BundlePlan): string[] {
-  const line = (label: string, clusters: readonly string[]) => (clusters.length > 0 ? [`${label} ${named(clusters)}`] : []);
-  const remark = (label: string) => ({ message, clusters }: Remark) =>
-    `${label}${clusters.length > 0 ? ` on ${named(clusters)}` : ''}: ${message}`;
+  const line = (label: string, clusters: readonly string[]) =>
+    clusters.length > 0 ? [`${label} ${named(clusters)}`] : [];
+  const remark =
+    (label: string) =>
+    ({ message, clusters }: Remark) =>
+      `${label}${clusters.length > 0 ? ` on ${named(clusters)}` : ''}: ${message}`;
   const lines = [
     ...errors.map(remark('Error')),
     ...line('Added to', gain),
@@ -71,7 +82,10 @@ function summaryOf({ gain, update, lose, unchanged, partitions, waiting, errors,
   return lines.length > 0 ? lines : ['It targets no cluster'];
 }
 
-function describePartition({ name, clusters, size, maxUnavailable, requireApproval, soak }: PartitionPlan, index: number): string {
+function describePartition(
+  { name, clusters, size, maxUnavailable, requireApproval, soak }: PartitionPlan,
+  index: number,
+): string {
   const steps = [
     requireApproval && 'needs approval',
     clusters.length > 0 ? named(clusters) : size > 0 ? 'nothing to do' : 'matches no cluster',

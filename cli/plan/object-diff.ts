@@ -48,7 +48,8 @@ function forShow(object: Manifest, other: Manifest | undefined, side: string): u
   const shown: Record<string, unknown> = { ...object, metadata: { ...metadata, ...Object.fromEntries(maps) } };
   if (object.kind !== 'Secret') return shown;
 
-  const mask = (value: unknown, rival: unknown) => (rival === undefined || isDeepStrictEqual(value, rival) ? '***' : `*** (${side})`);
+  const mask = (value: unknown, rival: unknown) =>
+    rival === undefined || isDeepStrictEqual(value, rival) ? '***' : `*** (${side})`;
   // A misspelt field holds secrets as well, so only the fields known to be harmless are spared.
   for (const [field, value] of Object.entries(shown)) {
     if (['apiVersion', 'kind', 'metadata', 'type', 'immutable'].includes(field)) continue;

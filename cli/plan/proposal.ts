@@ -34,7 +34,12 @@ interface Named {
   readonly namespace: string;
 }
 
-export async function propose(client: KubeClient, ref: Named, paths: readonly string[], flags: ProposalFlags): Promise<Proposal> {
+export async function propose(
+  client: KubeClient,
+  ref: Named,
+  paths: readonly string[],
+  flags: ProposalFlags,
+): Promise<Proposal> {
   const repo = await client.get(GIT_REPO, ref);
   if (repo) return asGitRepo(client, repo, paths, flags);
 
@@ -47,14 +52,30 @@ export async function propose(client: KubeClient, ref: Named, paths: readonly st
   return { scanned, deleted, warnings: [...notes, ...warnings] };
 }
 
-async function asGitRepo(client: KubeClient, repo: GitRepo, paths: readonly string[], flags: ProposalFlags): Promise<Proposal> {
+async function asGitRepo(
+  client: KubeClient,
+  repo: GitRepo,
+  paths: readonly string[],
+  flags: ProposalFlags,
+): Promise<Proposal> {
   const { name, namespace = '', uid = '' } = repo.metadata;
-  const limits = await Promise.all([client.list(POLICY, { namespace }), client.list(GIT_REPO_RESTRICTION, { namespace })]);
+  const limits = await Promise.all([
+    client.list(POLICY, { namespace }),
+    client.list(GIT_REPO_RESTRICTION, { namespace }),
+  ]);
   const spec = admittedGitRepo(tenantLimits(...limits), repo);
   const root = checkoutOf(process.cwd()) ?? process.cwd();
   const overrides = gitRepoOverrides(repo, spec);
-  const { drafts, misses, warnings } = await draftBundles({ root, name, namespace, paths: spec.paths, driven: spec.bundles, overrides });
-  if (misses.length > 0) throw new InputError(`GitRepo ${name}: ${misses.join('; ')} in ${root}. Correct the GitRepo or the checkout`);
+  const { drafts, misses, warnings } = await draftBundles({
+    root,
+    name,
+    namespace,
+    paths: spec.paths,
+    driven: spec.bundles,
+    overrides,
+  });
+  if (misses.length > 0)
+    throw new InputError(`GitRepo ${name}: ${misses.join('; ')} in ${root}. Correct the GitRepo or the checkout`);
 
   const under = (path: string) => drafts.filter((draft) => liesWithin(resolve(path), join(root, draft.path)));
   const stray = paths.find((path) => under(path).length === 0);

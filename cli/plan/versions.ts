@@ -29,7 +29,8 @@ export function contentReader(client: KubeClient): ContentReader {
   const read = new Map<string, ReturnType<ContentReader>>();
   return (name) => {
     if (!name) return Promise.resolve(undefined);
-    const resources = read.get(name) ?? client.get(CONTENT, { name }).then((found) => found && resourcesOfContent(found.content ?? ''));
+    const resources =
+      read.get(name) ?? client.get(CONTENT, { name }).then((found) => found && resourcesOfContent(found.content ?? ''));
     read.set(name, resources);
     return resources;
   };
@@ -51,8 +52,18 @@ export async function deployedVersions(
     // Fleet leaves the values of a hand-written Bundle inline.
     const { values: inline, ...helm } = stored.helm ?? {};
     const values = valuesHash ? valuesIn?.get(deployment.metadata.namespace) : inline ? JSON.stringify(inline) : '';
-    const unknown = !resources ? 'its Content is gone' : values === undefined ? 'its values Secret cannot be read' : undefined;
-    versions.set(deployment, { id, resources: resources ?? [], options: { ...stored, helm }, values: values ?? '', unknown });
+    const unknown = !resources
+      ? 'its Content is gone'
+      : values === undefined
+        ? 'its values Secret cannot be read'
+        : undefined;
+    versions.set(deployment, {
+      id,
+      resources: resources ?? [],
+      options: { ...stored, helm },
+      values: values ?? '',
+      unknown,
+    });
   }
   return versions;
 }

@@ -29,8 +29,14 @@ export function reportLines(report: ClusterReport): string[] {
   return [
     ...quotaTable(report),
     ...section('Problems:', problems),
-    ...section('Warnings:', warnings?.filter((warning) => warning !== message)),
-    ...section('Retiring:', retiring?.map(({ kind, name, reason }) => `${kind} ${name}: ${reason}`)),
+    ...section(
+      'Warnings:',
+      warnings?.filter((warning) => warning !== message),
+    ),
+    ...section(
+      'Retiring:',
+      retiring?.map(({ kind, name, reason }) => `${kind} ${name}: ${reason}`),
+    ),
     ...section('Once no longer paused, it would:', changes),
     ...(omitted ? [`${omitted} more entries are not shown.`] : []),
   ];

@@ -20,7 +20,9 @@ function shown(value: unknown, depth: number, secret: boolean): unknown {
   if (depth === 0) return CUT;
   if (Array.isArray(value)) return value.map((item) => shown(item, depth - 1, secret));
   const fields = Object.entries(value).sort(([a], [b]) => compareBytes(a, b));
-  return Object.fromEntries(fields.map(([key, field]) => [key, shown(key === 'env' ? withoutValues(field) : field, depth - 1, secret)]));
+  return Object.fromEntries(
+    fields.map(([key, field]) => [key, shown(key === 'env' ? withoutValues(field) : field, depth - 1, secret)]),
+  );
 }
 
 /** A patch as it appears in status: valid JSON of bounded size. With `secret`, it names fields and holds no values. */

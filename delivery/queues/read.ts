@@ -39,7 +39,8 @@ export async function readCapacity({ client, discovery, signal }: Reader, intent
   if (!census.needed) return census.result();
   if (intent.dra) {
     const [version] = await discovery.versionsOf(DRA_GROUP);
-    if (!version) throw new Error(`the cluster does not serve ${DRA_GROUP}; enable DRA, or use resourceRegistration dp`);
+    if (!version)
+      throw new Error(`the cluster does not serve ${DRA_GROUP}; enable DRA, or use resourceRegistration dp`);
     for await (const { items } of client.pages(resourceSliceKind(version), { signal })) {
       for (const slice of items) census.addSlice(slice);
     }

@@ -44,7 +44,8 @@ export class Archive {
       try {
         const packed = Buffer.from(binaryData?.[KEY] ?? '', 'base64');
         const text = gunzipSync(packed, { maxOutputLength: MAX_INFLATED_BYTES }).toString();
-        for (const entry of text.split('\n').map((line) => JSON.parse(line) as Filed)) filed.set(entry.report.name, entry);
+        for (const entry of text.split('\n').map((line) => JSON.parse(line) as Filed))
+          filed.set(entry.report.name, entry);
         this.digests.set(metadata.name, sha256(text));
       } catch {
         // A damaged page is replaced by the next save.
@@ -56,7 +57,9 @@ export class Archive {
   /** Writes the pages that differ, and deletes those left over. */
   async save(filed: readonly Filed[], signal: AbortSignal): Promise<void> {
     const { namespace } = this.policy.metadata;
-    const pages = new Map(paginate(filed).map((text, index) => [`fairlead-policy-${this.hash}-reports-${index}`, text]));
+    const pages = new Map(
+      paginate(filed).map((text, index) => [`fairlead-policy-${this.hash}-reports-${index}`, text]),
+    );
     const labels = { [POLICY_KEY.owner]: this.hash };
     const ownerReferences = [ownerReference(CLUSTER_POLICY, this.policy)];
     for (const [name, text] of pages) {

@@ -55,7 +55,9 @@ export function compileFlavor(spec: FlavorSpec, dra: boolean, field: string): Fl
   const devices = named.length > 0 ? named : Object.keys(capacity).filter((key) => key !== 'cpu' && key !== 'memory');
   if (devices.length === 0) {
     const [list, mode] = dra ? ['draDrivers', 'dra'] : ['resources', 'dp'];
-    throw new InputError(`${field}: flavor ${name} counts nothing; with resourceRegistration ${mode}, list its ${list}`);
+    throw new InputError(
+      `${field}: flavor ${name} counts nothing; with resourceRegistration ${mode}, list its ${list}`,
+    );
   }
   const resources = [...new Set([...devices, 'cpu', 'memory', ...Object.keys(capacity)])];
   const misnamed = resources.find((resource) => labelProblem(resource));

@@ -56,7 +56,8 @@ export function preview(intent: Intent, wanted: readonly QueueObject[], snapshot
   const changes: string[] = [];
   for (;;) {
     const { steps: applying, problems } = planApply(intent, wanted, copy);
-    const { steps, retiring } = applying.length > 0 ? { steps: applying, retiring: [] } : planCleanup(intent, copy, usage);
+    const { steps, retiring } =
+      applying.length > 0 ? { steps: applying, retiring: [] } : planCleanup(intent, copy, usage);
     if (steps.length === 0) return { changes, problems, retiring };
     for (const step of steps) {
       if (step.action === 'forget') copy.saved.delete(step.id);

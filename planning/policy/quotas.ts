@@ -12,7 +12,8 @@ export interface Division extends Required<Pick<ClusterReport, 'capacity' | 'quo
   readonly objects: readonly QueueObject[];
 }
 
-const quantity = (resource: string, millis: bigint) => formatMillis(millis, /memory|storage|^hugepages-/.test(resource));
+const quantity = (resource: string, millis: bigint) =>
+  formatMillis(millis, /memory|storage|^hugepages-/.test(resource));
 
 /** Shares a cluster's capacity out among the queues. */
 export function divideCapacity(intent: Intent, capacity: Capacity): Division {

@@ -132,7 +132,9 @@ test("a drifted container is reported without its variables' values", async () =
   const web = workload('web', {}, { env: [{ name: 'PASSWORD', value: 'hunter2' }] });
   await t.put('app', [web]);
   await t.until('app', 'NotReady');
-  await t.edit(web, [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'app:2' }], { type: 'json' });
+  await t.edit(web, [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'app:2' }], {
+    type: 'json',
+  });
   await eventually(async () => expect((await driftOf(t))[0].patch).toMatch(/"PASSWORD".*"image":"app:1"/));
   expect(JSON.stringify((await t.deployment('app'))?.status)).not.toContain('hunter2');
 });

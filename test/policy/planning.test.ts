@@ -120,7 +120,8 @@ describe('counting', () => {
     ]);
     const [group] = objects.at(-1).spec.resourceGroups;
     expect(group.coveredResources).toEqual(['amd.com/gpu', 'cpu', 'memory', 'nvidia.com/gpu']);
-    for (const { resources } of group.flavors) expect(resources.map(({ name }) => name)).toEqual(group.coveredResources);
+    for (const { resources } of group.flavors)
+      expect(resources.map(({ name }) => name)).toEqual(group.coveredResources);
   });
 
   test("DRA counts a node's CPU once, a pool's newest generation only, and no device without a node", () => {
@@ -165,16 +166,26 @@ describe('a spec', () => {
   });
 
   test('the first target that matches gives the weights, and one without criteria matches nothing', () => {
-    const targets = [{}, { clusterSelector: { matchLabels: { lab: 'y' } }, weights: { q1: 9 } }, { clusterName: 'edge' }];
+    const targets = [
+      {},
+      { clusterSelector: { matchLabels: { lab: 'y' } }, weights: { q1: 9 } },
+      { clusterName: 'edge' },
+    ];
     const { assign } = compilePolicy(policyOf({ equalResources: queues(2) }, { targets }));
     const weights = (cluster) => assign(cluster).intent.queues.map(({ weight }) => weight);
-    expect([weights(facts({ lab: 'y' })), weights(facts())]).toEqual([[1, 9], [1, 1]]);
+    expect([weights(facts({ lab: 'y' })), weights(facts())]).toEqual([
+      [1, 9],
+      [1, 1],
+    ]);
     expect(assign(facts({}, { paused: true })).mode).toBe('preview');
     expect(compilePolicy(policyOf({}, { targets: [] })).assign(facts()).targeted).toBe(false);
   });
 
   test('a cluster whose group has a broken selector is left alone, not cleaned up', () => {
-    const broken = { metadata: { name: 'lab' }, spec: { selector: { matchExpressions: [{ key: 'a', operator: 'Is' }] } } };
+    const broken = {
+      metadata: { name: 'lab' },
+      spec: { selector: { matchExpressions: [{ key: 'a', operator: 'Is' }] } },
+    };
     const { assign } = compilePolicy(policyOf({}, { targets: [{ clusterGroup: 'lab' }] }));
     expect(assign(facts({}, {}, [broken]))).toMatchObject({ mode: 'leave', reason: expect.stringContaining('lab') });
   });
@@ -200,7 +211,11 @@ test('a resync during a pass waits for its cleanup, and then counts the hardware
   expect([progress.due.phase, progress.report]).toEqual(['cleanUp', undefined]);
   progress.begin();
   progress.finish('cleanUp', { findings: {} }, 0);
-  expect([progress.due, progress.capacity, progress.report.state]).toEqual([{ phase: 'apply', at: 0 }, undefined, 'Ready']);
+  expect([progress.due, progress.capacity, progress.report.state]).toEqual([
+    { phase: 'apply', at: 0 },
+    undefined,
+    'Ready',
+  ]);
 });
 
 test('jobs that never end keep no slot', async () => {

@@ -8,8 +8,19 @@ import { sourceResources } from '../../planning/source-resources.js';
 
 describe('the removal guard', () => {
   const plan = (obsolete: string, kept: string, more: object = {}) =>
-    planPrune({ uid: 'u', obsolete: [...obsolete], kept: [...kept], mayRemove: true, limits: DEFAULT_REMOVAL_LIMITS, now: 0, ...more });
-  const approval = (bundles: string, uid = 'u') => ({ removals: { held: [...'abc'] }, removalApproval: { uid, bundles: [...bundles], by: 'x', at: '' } });
+    planPrune({
+      uid: 'u',
+      obsolete: [...obsolete],
+      kept: [...kept],
+      mayRemove: true,
+      limits: DEFAULT_REMOVAL_LIMITS,
+      now: 0,
+      ...more,
+    });
+  const approval = (bundles: string, uid = 'u') => ({
+    removals: { held: [...'abc'] },
+    removalApproval: { uid, bundles: [...bundles], by: 'x', at: '' },
+  });
 
   test.each<[string, string, string, object, string]>([
     ['fewer than three go', 'ab', '', {}, 'ab'],
@@ -33,26 +44,60 @@ describe('the removal guard', () => {
 describe('webhook providers', () => {
   const url = 'https://example.com/org/repo';
   const hub = { ref: 'main', after: 'c', repository: { html_url: url } };
-  const mac = (prefix: string) => (body: string, key: string) => prefix + createHmac('sha256', key).update(body).digest('hex');
+  const mac = (prefix: string) => (body: string, key: string) =>
+    prefix + createHmac('sha256', key).update(body).digest('hex');
 
   test.each<[string, string, string[], string, (body: string, key: string) => string, object]>([
     ['GitHub', 'github', ['x-github-event'], 'x-hub-signature-256', mac('sha256='), hub],
     ['Gitea', 'gitea', ['x-github-event', 'x-gogs-event', 'x-gitea-event'], 'x-gitea-signature', mac(''), hub],
     ['Gogs', 'gogs', ['x-gogs-event'], 'x-gogs-signature', mac(''), hub],
     ['GitLab', 'gitlab', ['x-gitlab-event'], 'x-gitlab-token', (_, key) => key, { ...hub, project: { web_url: url } }],
-    ['Bitbucket Cloud', 'bitbucket', ['x-event-key', 'x-hook-uuid'], 'x-hook-uuid', (_, key) => key,
-      { repository: { links: { html: { href: url } } }, push: { changes: [{ new: { name: 'main', target: { hash: 'c' } } }, { new: null }] } }],
-    ['Bitbucket Server', 'bitbucket-server', ['x-event-key'], 'x-hub-signature', mac('sha256='),
-      { repository: { links: { clone: [{ href: url }] } }, changes: [{ ref: { id: 'main' }, toHash: 'c' }] }],
-    ['Azure DevOps', 'azure-password', ['x-vss-activityid'], 'authorization', (_, key) => `Basic ${btoa(`:${key}`)}`,
-      { resource: { repository: { remoteUrl: url }, refUpdates: [{ name: 'main', newObjectId: 'c' }] } }],
+    [
+      'Bitbucket Cloud',
+      'bitbucket',
+      ['x-event-key', 'x-hook-uuid'],
+      'x-hook-uuid',
+      (_, key) => key,
+      {
+        repository: { links: { html: { href: url } } },
+        push: { changes: [{ new: { name: 'main', target: { hash: 'c' } } }, { new: null }] },
+      },
+    ],
+    [
+      'Bitbucket Server',
+      'bitbucket-server',
+      ['x-event-key'],
+      'x-hub-signature',
+      mac('sha256='),
+      { repository: { links: { clone: [{ href: url }] } }, changes: [{ ref: { id: 'main' }, toHash: 'c' }] },
+    ],
+    [
+      'Azure DevOps',
+      'azure-password',
+      ['x-vss-activityid'],
+      'authorization',
+      (_, key) => `Basic ${btoa(`:${key}`)}`,
+      { resource: { repository: { remoteUrl: url }, refUpdates: [{ name: 'main', newObjectId: 'c' }] } },
+    ],
   ])('%s', (name, key, marks, proof, prove, payload) => {
     const provider = PROVIDERS.find(({ headers }) => headers.some((header) => marks.includes(header)));
     const body = JSON.stringify(payload);
     const verifies = (sent: string, held?: string) =>
-      provider.verify({ body: Buffer.from(body), header: (header) => (header === proof ? prove(body, sent) : undefined) }, (asked) => (asked === key ? held : undefined));
-    expect([provider.name, verifies('k', 'k'), verifies('other', 'k'), verifies('', undefined)]).toEqual([name, true, false, false]);
-    expect([...provider.urls, provider.refs, provider.commits].flatMap((path) => textsAt(payload, path))).toEqual([url, 'main', 'c']);
+      provider.verify(
+        { body: Buffer.from(body), header: (header) => (header === proof ? prove(body, sent) : undefined) },
+        (asked) => (asked === key ? held : undefined),
+      );
+    expect([provider.name, verifies('k', 'k'), verifies('other', 'k'), verifies('', undefined)]).toEqual([
+      name,
+      true,
+      false,
+      false,
+    ]);
+    expect([...provider.urls, provider.refs, provider.commits].flatMap((path) => textsAt(payload, path))).toEqual([
+      url,
+      'main',
+      'c',
+    ]);
   });
 });
 
@@ -110,10 +155,31 @@ describe('the poller', () => {
 test('the list of resources is bounded, and keeps the worst', () => {
   const key = (name: string) => ({ apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'shop', name });
   const resources = Array.from({ length: 1500 }, (_, index) => key(`app-${index}`));
-  const deployment = (more = {}) => ({ metadata: { name: 'b' }, spec: { deploymentID: 'x' }, status: { appliedDeploymentID: 'x', resources, ...more } });
+  const deployment = (more = {}) => ({
+    metadata: { name: 'b' },
+    spec: { deploymentID: 'x' },
+    status: { appliedDeploymentID: 'x', resources, ...more },
+  });
   const healthy = deployment();
-  const placements = Array.from({ length: 100 }, (_, index) => ({ cluster: `fleet-default/edge-${index}`, deployment: healthy, offline: false }));
-  const listed = sourceResources([...placements, { cluster: 'a/b', offline: false, deployment: deployment({ modifiedStatus: [{ ...key('app-999'), missing: true }] }) }]);
-  expect(listed[0]).toMatchObject({ id: 'shop/app-999', type: 'apps.deployment', state: 'Missing', perClusterState: { missing: ['a/b'] }, incompleteState: true });
+  const placements = Array.from({ length: 100 }, (_, index) => ({
+    cluster: `fleet-default/edge-${index}`,
+    deployment: healthy,
+    offline: false,
+  }));
+  const listed = sourceResources([
+    ...placements,
+    {
+      cluster: 'a/b',
+      offline: false,
+      deployment: deployment({ modifiedStatus: [{ ...key('app-999'), missing: true }] }),
+    },
+  ]);
+  expect(listed[0]).toMatchObject({
+    id: 'shop/app-999',
+    type: 'apps.deployment',
+    state: 'Missing',
+    perClusterState: { missing: ['a/b'] },
+    incompleteState: true,
+  });
   expect(JSON.stringify(listed).length).toBeLessThan(500_000);
 });

@@ -27,24 +27,40 @@ const basic = (login: string) => `Basic ${Buffer.from(login).toString('base64')}
 
 function requireLogin(server: GitServer, login: string) {
   server.intercept = ({ headers }, response) =>
-    headers.authorization !== basic(login) && !!response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
+    headers.authorization !== basic(login) &&
+    !!response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
 }
 
 describe('URLs', () => {
-  test.each(['file:///tmp/repo', '/tmp/repo', 'ext::sh -c id', '--upload-pack=id', 'ssh://-oProxyCommand=id/x', '-oX@host:path', 'host:-x', 'https://host/a\nb', 'ftp://host/x'])(
-    '%j is refused',
-    (url) => expect(() => parseGitUrl(url)).toThrow(/the git URL/),
-  );
+  test.each([
+    'file:///tmp/repo',
+    '/tmp/repo',
+    'ext::sh -c id',
+    '--upload-pack=id',
+    'ssh://-oProxyCommand=id/x',
+    '-oX@host:path',
+    'host:-x',
+    'https://host/a\nb',
+    'ftp://host/x',
+  ])('%j is refused', (url) => expect(() => parseGitUrl(url)).toThrow(/the git URL/));
 
   test('spellings of one repository are one, and a password is split off', () => {
     const identities = (...urls: string[]) => [...new Set(urls.map((url) => parseGitUrl(url).identity))];
-    expect(identities('https://Example.com/Org/repo', 'git@example.com:org/repo.git', 'ssh://git@example.com:22/org/repo/')).toEqual(['example.com/org/repo']);
-    expect(identities('https://me@dev.azure.com/o/My%20P/_git/r', 'git@ssh.dev.azure.com:v3/o/My%20P/r')).toHaveLength(1);
-    expect(parseGitUrl('https://me:p%40ss@example.com/r')).toMatchObject({ url: 'https://example.com/r', login: { username: 'me', password: 'p@ss' } });
+    expect(
+      identities('https://Example.com/Org/repo', 'git@example.com:org/repo.git', 'ssh://git@example.com:22/org/repo/'),
+    ).toEqual(['example.com/org/repo']);
+    expect(identities('https://me@dev.azure.com/o/My%20P/_git/r', 'git@ssh.dev.azure.com:v3/o/My%20P/r')).toHaveLength(
+      1,
+    );
+    expect(parseGitUrl('https://me:p%40ss@example.com/r')).toMatchObject({
+      url: 'https://example.com/r',
+      login: { username: 'me', password: 'p@ss' },
+    });
     expect(() => parseGitUrl('ftp://me:hunter2@example.com/r')).toThrow('"ftp://example.com/r"');
   });
 
-  test('a branch and a revision cannot both be set', () => expect(() => pinnedCommit({ branch: 'a', revision: 'b' })).toThrow('both'));
+  test('a branch and a revision cannot both be set', () =>
+    expect(() => pinnedCommit({ branch: 'a', revision: 'b' })).toThrow('both'));
 });
 
 describe.each(['http', 'ssh'])('over %s', (transport) => {
@@ -59,8 +75,14 @@ describe.each(['http', 'ssh'])('over %s', (transport) => {
     const head = await repository.commit({ a: 'two\n', gone: null });
 
     const refs = await listRefs(remote);
-    expect([{}, { branch: 'feature/x' }, { revision: 'v1' }].map((choice) => commitOf(refs, choice))).toEqual([head, tagged, tagged]);
-    expect(() => commitOf(refs, { branch: '--master' })).toThrow('no branch "--master". Set branch to one that it has, such as feature/x, trunk');
+    expect([{}, { branch: 'feature/x' }, { revision: 'v1' }].map((choice) => commitOf(refs, choice))).toEqual([
+      head,
+      tagged,
+      tagged,
+    ]);
+    expect(() => commitOf(refs, { branch: '--master' })).toThrow(
+      'no branch "--master". Set branch to one that it has, such as feature/x, trunk',
+    );
 
     const folder = fresh();
     expect(read(await checkOut(folder, remote, tagged), 'a')).toBe('one\n');
@@ -74,9 +96,12 @@ describe.each(['http', 'ssh'])('over %s', (transport) => {
 
 test('SSH needs a known host and an accepted key', async () => {
   await (await http.create('guarded')).commit();
-  const list = (sshPrivateKey?: string, knownHosts?: string) => listRefs(remoteOf(ssh.urlOf('guarded'), { sshPrivateKey, knownHosts }));
+  const list = (sshPrivateKey?: string, knownHosts?: string) =>
+    listRefs(remoteOf(ssh.urlOf('guarded'), { sshPrivateKey, knownHosts }));
   await expect(list(ssh.privateKey)).rejects.toThrow('host key is unknown or has changed');
-  await expect(list(ssh.privateKey, ssh.knownHosts.replace(/ .*/, ` ${sshKey().public}`))).rejects.toThrow('host key is unknown or has changed');
+  await expect(list(ssh.privateKey, ssh.knownHosts.replace(/ .*/, ` ${sshKey().public}`))).rejects.toThrow(
+    'host key is unknown or has changed',
+  );
   await expect(list(sshKey().pem, ssh.knownHosts)).rejects.toThrow('the server refused the SSH key');
   await expect(list('not a key', ssh.knownHosts)).rejects.toThrow('the SSH key cannot be read');
   await expect(list(undefined, ssh.knownHosts)).rejects.toThrow('needs an SSH key');
@@ -84,7 +109,8 @@ test('SSH needs a known host and an accepted key', async () => {
 
 test('HTTPS takes a CA bundle and a login, and an error holds no password', async () => {
   const [key, cert] = [fresh(), fresh()];
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=git -addext subjectAltName=IP:127.0.0.1';
+  const request =
+    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=git -addext subjectAltName=IP:127.0.0.1';
   execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', cert], { stdio: 'ignore' });
   const caBundle = readFileSync(cert, 'utf8');
   const server = await startGitServer(root, { key: readFileSync(key, 'utf8'), cert: caBundle });
@@ -93,11 +119,16 @@ test('HTTPS takes a CA bundle and a login, and an error holds no password', asyn
     const commit = await repository.commit({ a: 'one' });
     const password = `p $(id) '"\\n%s`;
     requireLogin(server, `me:${password}`);
-    for (const use of [(access) => listRefs(remoteOf(repository.url, access)), (access) => checkOut(fresh(), remoteOf(repository.url, access), commit)]) {
+    for (const use of [
+      (access) => listRefs(remoteOf(repository.url, access)),
+      (access) => checkOut(fresh(), remoteOf(repository.url, access), commit),
+    ]) {
       await use({ caBundle, username: 'me', password: `${password}\n` });
       await use({ insecureSkipVerify: true, username: 'me', password });
       await expect(use({ username: 'me', password })).rejects.toThrow(/certificate/);
-      await expect(use({ caBundle, username: 'me', password: 'hunter2' })).rejects.toThrow(/^(?!.*hunter2).*Check the credentials/);
+      await expect(use({ caBundle, username: 'me', password: 'hunter2' })).rejects.toThrow(
+        /^(?!.*hunter2).*Check the credentials/,
+      );
     }
   } finally {
     await server.stop();
@@ -110,8 +141,11 @@ test('submodules are checked out at their commits, and another server is not sen
     const [parent, near, far] = [await http.create('parent'), await http.create('near'), await elsewhere.create('far')];
     const pins = { near: await near.commit({ a: 'near' }), far: await far.commit({ a: 'far' }) };
     await near.commit({ a: 'later' });
-    await parent.commit({ '.gitmodules': `[submodule "n"]\npath = libs/near\nurl = ../near.git\n[submodule "f"]\npath = libs/far\nurl = ${far.url}\n` });
-    for (const [name, pin] of Object.entries(pins)) await parent.git('update-index', '--add', '--cacheinfo', `160000,${pin},libs/${name}`);
+    await parent.commit({
+      '.gitmodules': `[submodule "n"]\npath = libs/near\nurl = ../near.git\n[submodule "f"]\npath = libs/far\nurl = ${far.url}\n`,
+    });
+    for (const [name, pin] of Object.entries(pins))
+      await parent.git('update-index', '--add', '--cacheinfo', `160000,${pin},libs/${name}`);
     await parent.git('commit', '-m', 'Link');
     requireLogin(http, 'me:pass');
     const [remote, folder] = [remoteOf(parent.url, { username: 'me', password: 'pass' }), fresh()];
@@ -149,14 +183,18 @@ test('a download is cut off once it passes the limit', async () => {
     response.end = (() => sent > 2 << 20 || end()) as any;
     return false;
   };
-  await expect(checkOut(fresh(), remoteOf(repository.url), commit, { limits: { bytes: 1 << 20, files: 10 } })).rejects.toThrow('over the limit of 1 MiB');
+  await expect(
+    checkOut(fresh(), remoteOf(repository.url), commit, { limits: { bytes: 1 << 20, files: 10 } }),
+  ).rejects.toThrow('over the limit of 1 MiB');
 });
 
 test('a remote that hangs meets a deadline, and a login page is not an empty repository', async () => {
   const remote = remoteOf(`${http.url}/any.git`);
   http.intercept = () => true;
   await expect(listRefs(remote, undefined, 100)).rejects.toThrow('no full answer within 0.1 s');
-  await expect(checkOut(fresh(), remote, 'a'.repeat(40), { timeoutMs: 100 })).rejects.toThrow('did not finish within 0.1 s');
+  await expect(checkOut(fresh(), remote, 'a'.repeat(40), { timeoutMs: 100 })).rejects.toThrow(
+    'did not finish within 0.1 s',
+  );
   http.intercept = (_, response) => !!response.end('<html>Sign in</html>');
   await expect(listRefs(remote)).rejects.toThrow('did not answer as a git server does');
 });
@@ -186,9 +224,16 @@ test('a GitHub App signs for one token and reuses it', async () => {
     if (verify('sha256', Buffer.from(`${header}.${claims}`), publicKey, Buffer.from(signature, 'base64url'))) {
       issuers.push(JSON.parse(Buffer.from(claims, 'base64url').toString()).iss);
     }
-    return !!response.writeHead(201).end(JSON.stringify({ token: 'short-lived', expires_at: new Date(Date.now() + 3_600_000) }));
+    return !!response
+      .writeHead(201)
+      .end(JSON.stringify({ token: 'short-lived', expires_at: new Date(Date.now() + 3_600_000) }));
   };
-  const app = { id: '7', installationId: '42', privateKey: privateKey.export({ type: 'pkcs1', format: 'pem' }).toString() };
-  for (let i = 0; i < 2; i++) expect((await listRefs(await asGitHubApp(remoteOf(repository.url), app))).get('HEAD')).toBe(commit);
+  const app = {
+    id: '7',
+    installationId: '42',
+    privateKey: privateKey.export({ type: 'pkcs1', format: 'pem' }).toString(),
+  };
+  for (let i = 0; i < 2; i++)
+    expect((await listRefs(await asGitHubApp(remoteOf(repository.url), app))).get('HEAD')).toBe(commit);
   expect(issuers).toEqual(['7']);
 });

@@ -18,7 +18,9 @@ export async function startSshServer(root: string) {
     client.on('error', () => {});
     client.on('authentication', (context) => {
       const isKnown = context.method === 'publickey' && context.key.data.equals(user.parsed.getPublicSSH());
-      const isProved = isKnown && (!context.signature || user.parsed.verify(context.blob, context.signature, context.hashAlgo) === true);
+      const isProved =
+        isKnown &&
+        (!context.signature || user.parsed.verify(context.blob, context.signature, context.hashAlgo) === true);
       return isProved ? context.accept() : context.reject(['publickey']);
     });
     client.on('session', (accept) =>
