@@ -17,6 +17,8 @@ export function awaitsRemoval({ metadata }: BundleDeployment): boolean {
 /** Lets deleted BundleDeployments go when their uninstall cannot happen, or must not. */
 export class Finalizers {
   private readonly waits = new Map<string | undefined, { readonly since: number; timer?: NodeJS.Timeout }>();
+  /** A change of status during an attempt schedules another, which must not leave a second Event. */
+  private readonly acting = new Set<string | undefined>();
 
   constructor(
     private readonly options: DirectHostOptions,
@@ -52,17 +54,21 @@ export class Finalizers {
 
   private schedule(deployment: BundleDeployment, since: number, delayMs: number): void {
     this.cancel(deployment);
+    const { uid } = deployment.metadata;
     const act = async () => {
-      const done = await this.giveUp(deployment, since).catch((error: unknown) => {
+ if (this.acting.has(uid)) return;
+ this.acting.add(uid);
+ const done = await this.giveUp(deployment, since).catch((error: unknown) => {
         this.options.log.warn(
           { deployment: keyOf(deployment.metadata), error: messageOf(error) },
           'finalizer not released',
         );
         return false;
       });
-      if (!done && this.waits.has(deployment.metadata.uid)) this.schedule(deployment, since, RETRY_MS);
+      this.acting.delete(uid);
+      if (!done && this.waits.has(uid)) this.schedule(deployment, since, RETRY_MS);
     };
-    this.waits.set(deployment.metadata.uid, {
+    this.waits.set(uid, {
       since,
       timer: setTimeout(() => void act(), Math.max(0, delayMs)).unref(),
     });
