@@ -56,9 +56,9 @@ export class Finalizers {
     this.cancel(deployment);
     const { uid } = deployment.metadata;
     const act = async () => {
- if (this.acting.has(uid)) return;
- this.acting.add(uid);
- const done = await this.giveUp(deployment, since).catch((error: unknown) => {
+      if (this.acting.has(uid)) return;
+      this.acting.add(uid);
+      const done = await this.giveUp(deployment, since).catch((error: unknown) => {
         this.options.log.warn(
           { deployment: keyOf(deployment.metadata), error: messageOf(error) },
           'finalizer not released',
