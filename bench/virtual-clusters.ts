@@ -4,6 +4,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { Pool } from 'undici';
 import { NAMESPACE } from '../api/core.js';
 import { KUEUE_API_VERSION } from '../api/kueue.js';
@@ -31,16 +32,23 @@ export async function startVirtualClusters(
   await installKueueCrds(server, standInKueueCrds({ allNamespaced: true }));
   await inParallel(names, (name) => server.client.create(NAMESPACE, { metadata: { name } }));
   const upstream = new Pool(server.url, { connect: { ca: server.ca }, connections: 64 });
+  // A watch holds its connection, and a hundred of them would leave none for requests.
+  const watches = new Pool(server.url, { connect: { ca: server.ca } });
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [, name = '', path = ''] = /^\/([^/]+)(.*)/.exec(request.url ?? '') ?? [];
     const { authorization, accept, 'content-type': type } = request.headers;
-    const reply = await upstream.request({
+    const isWatch = path.includes('watch=true');
+    const reply = await (isWatch ? watches : upstream).request({
       method: request.method ?? 'GET',
       path: path.replace(KUEUE_PATH, `$1/namespaces/${name}/`),
       headers: { authorization, accept, 'content-type': type },
       body: (await text(request)).replace(inNamespace(QUEUE_NAMESPACE), inNamespace(name)) || undefined,
     });
+    if (isWatch) {
+      response.writeHead(reply.statusCode).flushHeaders();
+      return pipeline(reply.body, response);
+    }
     const shown = path.includes('/localqueues') ? QUEUE_NAMESPACE : '';
     const body = (await reply.body.text()).replaceAll(inNamespace(name), inNamespace(shown));
     response.writeHead(reply.statusCode, { 'content-type': 'application/json' }).end(body);
@@ -54,7 +62,7 @@ export async function startVirtualClusters(
   await once(proxy.listen(0, LOOPBACK), 'listening');
   sandbox.onStop(() => {
     proxy.close().closeAllConnections();
-    return upstream.destroy();
+    return Promise.all([upstream.destroy(), watches.destroy()]);
   });
   const origin = `https://${LOOPBACK}:${(proxy.address() as AddressInfo).port}`;
   return names.map((name) => ({ name, ca: server.ca, token: server.token, url: `${origin}/${name}` }));
