@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { silentLog } from '../api/log.js';
 import { Surveyor } from '../hub/bundle/surveyor.js';
-import { Hub } from '../hub/hub.js';
+import { Hub, type HubOptions } from '../hub/hub.js';
 import { tenantsOf } from '../hub/tenants.js';
 import type { KubeClient } from '../kube/client.js';
 import { DEFAULT_REMOVAL_LIMITS } from '../planning/removals.js';
@@ -10,7 +10,7 @@ import { systemNamespace } from './lookup.js';
 /** Gives a command the same view of the hub, and the same planner, that a worker has. It writes nothing. */
 export async function inspecting<T>(
   client: KubeClient,
-  deploymentSelector: string | undefined,
+  deployments: NonNullable<HubOptions['inspecting']>,
   work: (hub: Hub, surveyor: Surveyor) => Promise<T>,
 ): Promise<T> {
   const stop = new AbortController();
@@ -21,7 +21,7 @@ export async function inspecting<T>(
     systemNamespace: systemNamespace(),
     log: silentLog,
     signal: stop.signal,
-    inspecting: { deploymentSelector },
+    inspecting: deployments,
   });
   const surveyor = new Surveyor(hub, DEFAULT_REMOVAL_LIMITS, tenantsOf(hub).admitQuietly);
   try {

@@ -11,7 +11,7 @@ import type { Log } from '../api/log.js';
 import { NAMESPACE_MAPPING, type NamespaceMapping } from '../api/namespace-mapping.js';
 import { keyOf, type Kind, type KubeObject, type ObjectRef } from '../api/object.js';
 import { SCHEDULE, type Schedule } from '../api/schedule.js';
-import type { KubeClient } from '../kube/client.js';
+import type { KubeClient, ListOptions } from '../kube/client.js';
 import { hasCode, isNotFound } from '../kube/errors.js';
 import { Informer, type InformerOptions } from '../kube/informer.js';
 import { NamedObjects } from '../kube/named-objects.js';
@@ -26,8 +26,8 @@ export interface HubOptions {
   readonly log: Log;
   /** Stops every cache. */
   readonly signal: AbortSignal;
-  /** For a command that asks about one Bundle: cache only its BundleDeployments, and fail rather than wait. */
-  readonly inspecting?: { readonly deploymentSelector?: string };
+  /** For a command, which fails rather than waits: how it lists the BundleDeployments that it asks about. */
+  readonly inspecting?: Pick<ListOptions, 'labelSelector' | 'cached'>;
 }
 
 /** The Bundle that a BundleDeployment belongs to. */
@@ -84,10 +84,7 @@ export class Hub {
     } = options);
     this.inspecting = !!options.inspecting;
     this.bundles = this.watch(BUNDLE, { pageSize: 100, transform: (bundle) => this.trimmed(bundle) });
-    this.deployments = this.watch(BUNDLE_DEPLOYMENT, {
-      pageSize: 2000,
-      labelSelector: options.inspecting?.deploymentSelector,
-    });
+    this.deployments = this.watch(BUNDLE_DEPLOYMENT, { pageSize: 2000, ...options.inspecting });
     this.clusters = this.watch(CLUSTER);
     this.groups = this.watch(CLUSTER_GROUP);
     this.mappings = this.watch(NAMESPACE_MAPPING);

@@ -1,7 +1,7 @@
 import { InputError } from '../api/errors.js';
 import type { Kind, KubeObject, ObjectRef } from '../api/object.js';
 import { yamlSafeJson } from '../api/yaml-json.js';
-import { ApiError, isNotFound, UnreachableError, type Status } from './errors.js';
+import { ApiError, hasCode, isNotFound, UnreachableError, type Status } from './errors.js';
 import { Transport, type Connection, type HttpRequest, type TransportOptions } from './transport.js';
 
 export interface CallOptions {
@@ -16,6 +16,11 @@ export interface ListOptions extends CallOptions {
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
   readonly pageSize?: number;
+  /**
+   * For reports: answer from the API server's watch cache, which may lag by a moment. On an older etcd, any other list
+   * has the server decode every object in scope, however few the selector keeps.
+   */
+  readonly cached?: boolean;
 }
 
 export interface WriteOptions extends CallOptions {
@@ -58,6 +63,9 @@ const PATCH_TYPES = {
   strategic: 'application/strategic-merge-patch+json',
 };
 
+/** Version 0 would ask for the cache too, but in one page of any size. */
+const FROM_WATCH_CACHE = { resourceVersion: 1, resourceVersionMatch: 'NotOlderThan' };
+
 const metadataAs = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
 
 /** Typed requests to one API server. A refusal throws `ApiError`, and silence `UnreachableError`. */
@@ -98,15 +106,24 @@ export class KubeClient {
     }
   }
 
-  /** One consistent snapshot, a page at a time. It throws 410 if the snapshot is compacted away meanwhile. */
+  /**
+   * One consistent snapshot, a page at a time. It throws 410 if the snapshot is compacted away meanwhile. That of a
+   * quiet kind's cache can be gone from the start, so a `cached` list goes on in a newer one.
+   */
   async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
-    const { labelSelector, fieldSelector, pageSize = 500 } = options;
+    const { labelSelector, fieldSelector, pageSize = 500, cached } = options;
     const accept = options.metadataOnly ? metadataAs('PartialObjectMetadataList') : undefined;
+    const read = (from: string | undefined) => {
+      const start = cached && !from ? FROM_WATCH_CACHE : { continue: from };
+      const query = { labelSelector, fieldSelector, limit: pageSize, ...start };
+      return this.request<Page<T>>('GET', collectionPath(kind, options.namespace), { ...options, accept, query });
+    };
     let next: string | undefined;
     do {
-      const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
-      const path = collectionPath(kind, options.namespace);
-      const page = await this.request<Page<T>>('GET', path, { ...options, accept, query });
+      const page = await read(next).catch((error: unknown) => {
+        const newer = cached && hasCode(error, 410) && error.status.metadata?.continue;
+        return newer ? read(newer) : Promise.reject(error);
+      });
       // Lists of built-in kinds leave the type off their items, and an empty list of metadata has null for them.
       const type = { apiVersion: kind.apiVersion, kind: kind.kind };
       yield { metadata: page.metadata, items: (page.items ?? []).map((item) => Object.assign(item, type)) };

@@ -2,6 +2,7 @@ export interface Status {
   readonly code?: number;
   readonly reason?: string;
   readonly message?: string;
+  readonly metadata?: { readonly continue?: string };
   readonly details?: { readonly causes?: readonly { reason?: string; message?: string; field?: string }[] };
 }
 

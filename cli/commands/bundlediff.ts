@@ -59,7 +59,13 @@ async function findDeployments(
   const labels = bundle ? [`${LABEL.bundleName}=${bundle}`] : [];
   const fieldSelector = bundleDeployment && `metadata.name=${bundleDeployment}`;
   const list = (namespace?: string, ...more: string[]) =>
-    client.list(BUNDLE_DEPLOYMENT, { namespace, fieldSelector, labelSelector: [...labels, ...more].join() });
+    client.list(BUNDLE_DEPLOYMENT, {
+      namespace,
+      fieldSelector,
+      labelSelector: [...labels, ...more].join(),
+      cached: true,
+      pageSize: 2000,
+    });
   // Fleet's scripts pass its default workspace to mean every namespace.
   if (!namespace || namespace === DEFAULT_WORKSPACE) return list();
   const within = await list(namespace);

@@ -17,7 +17,8 @@ function explainBundle(
   ref: ObjectRef,
   cluster: Required<ObjectRef>,
 ): Promise<[KubeObject, Explanation]> {
-  return inspecting(client, deploymentSelector({ metadata: ref }), async (hub, surveyor) => {
+  const deployments = { labelSelector: deploymentSelector({ metadata: ref }), cached: true };
+  return inspecting(client, deployments, async (hub, surveyor) => {
     const [bundle, member] = [hub.bundles.get(ref), hub.members.get(cluster.namespace, cluster.name)];
     if (!bundle) throw noSuch(BUNDLE, ref);
     if (!member) throw noSuch(CLUSTER, cluster);

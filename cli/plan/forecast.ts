@@ -33,8 +33,8 @@ export async function forecast(
 ): Promise<Forecast[]> {
   const names = [...wanted, ...deleted].map(({ metadata }) => metadata.name);
   const selector = names.length <= MAX_SELECTED ? `${LABEL.bundleName} in (${names.join()})` : undefined;
-  const run = (selector?: string) =>
-    inspecting(client, selector, (hub, surveyor) => survey(hub, surveyor, wanted, deleted));
+  const run = (labelSelector?: string) =>
+    inspecting(client, { labelSelector, cached: true }, (hub, surveyor) => survey(hub, surveyor, wanted, deleted));
   const forecasts = await run(selector);
   return selector && forecasts.some(needsOtherBundles) ? run() : forecasts;
 }

@@ -15,7 +15,12 @@ export interface Placement {
 /** The revision and commit that each cluster was last promoted to. Empty for someone who may only read their own workspace. */
 export async function readPlacements(client: KubeClient, bundle: Bundle): Promise<Placement[]> {
   const deployments = await client
-    .list(BUNDLE_DEPLOYMENT, { labelSelector: deploymentSelector(bundle), metadataOnly: true, pageSize: 5000 })
+    .list(BUNDLE_DEPLOYMENT, {
+      labelSelector: deploymentSelector(bundle),
+      metadataOnly: true,
+      pageSize: 5000,
+      cached: true,
+    })
     .catch((error: unknown) => (hasCode(error, 403) ? [] : Promise.reject(error)));
   return deployments
     .map(({ metadata: { labels = {}, annotations = {} } }) => ({

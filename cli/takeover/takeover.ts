@@ -34,7 +34,7 @@ const MAX_NAMED = 5;
 
 const crdName = ({ plural, apiVersion }: Kind) => `${plural}.${apiVersion.split('/')[0]}`;
 
-async function survey(client: KubeClient): Promise<Plan> {
+async function survey(client: KubeClient, { dryRun }: TakeoverFlags): Promise<Plan> {
   const installed = new Map((await client.list(CRD, { metadataOnly: true })).map((crd) => [crd.metadata.name, crd]));
   if (!installed.has(crdName(BUNDLE)))
     throw new InputError(
@@ -53,11 +53,11 @@ async function survey(client: KubeClient): Promise<Plan> {
     client.connection,
     (kind) => ours.includes(crdName(kind)) && !installed.has(crdName(kind)),
   );
-  await inspecting(reader, undefined, async (hub, surveyor) => {
+  await inspecting(reader, { cached: dryRun }, async (hub, surveyor) => {
     await surveySettings(hub, plan);
     await surveySources(hub, plan);
     await surveyDeployments(hub, surveyor, plan);
-    await surveyFields(reader, plan);
+    await surveyFields(hub, plan);
   }).finally(() => reader.close());
   return plan;
 }
@@ -94,7 +94,7 @@ function carryOut(client: KubeClient, { kind, object, annotations, spec }: Edit)
 /** The CRDs go last: no worker starts before them, so an interrupted run is simply run again. */
 export async function takeOver(client: KubeClient, flags: TakeoverFlags): Promise<void> {
   if (!flags.dryRun) await assertFleetStopped(client, systemNamespace());
-  const plan = await survey(client);
+  const plan = await survey(client, flags);
   await print(flags, Object.fromEntries(SECTIONS.map((section) => [section, plan.findings(section)])), () =>
     describe(plan),
   );

@@ -62,6 +62,22 @@ describe('requests', () => {
     expect(await client.list(CONFIG_MAP, none)).toEqual([]);
   });
 
+  test('a cached list comes in pages too, and outlasts its snapshot', async () => {
+    await sandbox.addNamespace('cached');
+    for (const name of 'abc') await put('cached', name);
+    const scope = { namespace: 'cached', pageSize: 2 };
+    await eventually(async () => (await client.list(CONFIG_MAP, { ...scope, cached: true })).length === 3);
+    const [cached, exact] = [client.pages(CONFIG_MAP, { ...scope, cached: true }), client.pages(CONFIG_MAP, scope)];
+    for (const pages of [cached, exact]) expect(namesOf((await pages.next()).value.items)).toEqual(['a', 'b']);
+
+    const body = JSON.stringify({ revision: (await put('cached', 'd')).metadata.resourceVersion });
+    expect((await fetch(`${sandbox.etcd.url}/v3/kv/compaction`, { method: 'POST', body })).status).toBe(200);
+    // The API server holds recent snapshots in memory as well.
+    await sandbox.hub.restart();
+    await expect(exact.next()).rejects.toMatchObject({ code: 410 });
+    expect(namesOf((await cached.next()).value.items)).toEqual(['c', 'd']);
+  });
+
   test('Retry-After is waited for, a bare 500 is not retried, and retries end', async () => {
     const patient = await scripted([[429, { 'retry-after': '1' }], [503, { 'retry-after': '0' }], [200]]);
     expect(await patient.asking.request('POST', '/', { body: {} })).toEqual({});
