@@ -34,12 +34,13 @@ async function runTrial(scenario: Scenario, result: Result): Promise<boolean> {
     console.error(`[${process.uptime().toFixed(0).padStart(4)} s] ${scenario.id}, ${result.system}: ${words}`);
   const onSample = ({ name, value, unit, timedOut }: Sample) =>
     say(`${name}: ${timedOut ? `timed out at ${timedOut}, after ` : ''}${figure(value)} ${unit}`);
-  const { clusters = 0, scale = 1 } = scenario;
+  const { clusters = 0, scale = 1, controllerManager } = scenario;
   const settings = { runs: options.runs, scale: scale * options.scale, timeoutMs: options.timeout * 1000, onSample };
   let sandbox: Sandbox | undefined;
   let trial: Trial | undefined;
   try {
-    sandbox = await Sandbox.start({ ...(await SYSTEMS[result.system].servers()), clusters, nodes: clusters > 0 });
+    const servers = await SYSTEMS[result.system].servers();
+    sandbox = await Sandbox.start({ ...servers, clusters, nodes: clusters > 0, controllerManager });
     trial = new Trial(sandbox, result, settings);
     await scenario.run(trial);
     return true;

@@ -11,6 +11,8 @@ export interface Scenario {
   readonly systems: readonly SystemName[];
   /** Real API servers besides the hub. */
   readonly clusters?: number;
+  /** Runs one for the hub, which agents' tokens need. */
+  readonly controllerManager?: 'hub';
   /** Shrinks it, on top of `--scale`. */
   readonly scale?: number;
   /** Its set-up costs far more than its measurement, so it makes all of `trial.runs` in one sandbox. */

@@ -11,7 +11,10 @@ import type { Trial } from '../trial.js';
 /** Long enough that one push's aftermath does not delay the next. */
 const GAP_MS = 500;
 const PUSHES = 5;
-const IDLE_SECONDS = 5;
+/** Temporal visits each finished pass once more, when its last timeout falls due. */
+const AFTERMATH_SECONDS = 15;
+/** One polling interval. */
+const IDLE_SECONDS = 15;
 const GIT_REPOS_PER_REMOTE = 20;
 
 const COMMON = {
@@ -127,6 +130,7 @@ export const gitIdle: Scenario = {
     });
     await trial.measure('all are Ready', () => git.follow(new Map(specs.flat())));
     await trial.untilQuiet();
+    await sleep(AFTERMATH_SECONDS * 1000);
 
     let polls = 0;
     git.server.intercept = () => (polls++, false);

@@ -3,6 +3,7 @@ import { agentMemory } from './agent-memory.js';
 import { cli } from './cli.js';
 import { commands } from './commands.js';
 import { deploy } from './deploy.js';
+import { drift } from './drift.js';
 import { fanOut } from './fan-out.js';
 import { gitIdle, gitLargeRepo, gitRepos, gitWebhook } from './git.js';
 import { handOver } from './hand-over.js';
@@ -50,4 +51,5 @@ export const SCENARIOS: readonly Scenario[] = [
   gitIdle,
   agentMemory,
   handOver,
+  drift,
 ];
