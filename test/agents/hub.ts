@@ -1,14 +1,15 @@
 import { join } from 'node:path';
 import { readBootstrap } from '../../api/agent.js';
 import { CONFIG_MAP, EVENT, NAMESPACE, SECRET, secretText, SERVICE_ACCOUNT } from '../../api/core.js';
+import { GIT_REPO } from '../../api/git-repo.js';
 import { credentialSecretName, DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
 import { defineKind, keyOf } from '../../api/object.js';
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING } from '../../api/rbac.js';
 import { CLUSTER_REGISTRATION, REGISTRATION_TOKEN } from '../../api/registration.js';
 import { clientOf } from '../../sandbox/client.js';
-import { startGitServer } from '../../sandbox/git-server.js';
+import { startGitServer, type GitRepository } from '../../sandbox/git-server.js';
 import { eventually, type Sandbox, type SandboxCluster } from '../support/sandbox.js';
-import type { Workspace } from '../support/workspace.js';
+import { configMapFile, EVERY_CLUSTER, type Workspace } from '../support/workspace.js';
 
 export const DEPLOYMENT = defineKind<any>('apps/v1', 'Deployment', 'deployments');
 export const CONFIG = { namespace: DEFAULT_SYSTEM_NAMESPACE, name: 'fleet-controller' };
@@ -42,6 +43,20 @@ export async function newRepository(sandbox: Sandbox) {
   const server = await startGitServer(join(sandbox.folder, 'git'));
   sandbox.onStop(() => server.stop());
   return server.create('repo');
+}
+
+/** The GitRepo `repo` on the folder `app`, with the status that Fleet gives one that it has built. */
+export async function gitRepoOfFleet(workspace: Workspace, repository: GitRepository, configMap: string) {
+  const commit = await repository.commit({
+    'app/fleet.yaml': 'defaultNamespace: shop\n',
+    'app/map.yaml': configMapFile(configMap, { version: '1' }).content,
+  });
+  await workspace.put(GIT_REPO, 'repo', {
+    spec: { repo: repository.url, branch: 'main', paths: ['app'], targets: EVERY_CLUSTER, pollingInterval: '1s' },
+  });
+  const status = { commit, gitJobStatus: 'Current', observedGeneration: 1 };
+  await workspace.patch(GIT_REPO, 'repo', { status }, { subresource: 'status' });
+  return commit;
 }
 
 export function bearing(sandbox: Sandbox, token: string) {

@@ -19,7 +19,7 @@ import { kubeconfigText } from '../../sandbox/kubeconfig.js';
 import { startChartServer } from '../support/chart-server.js';
 import { eventually, startSandbox, type FairleadProcess, type Sandbox } from '../support/sandbox.js';
 import { configMapFile, EVERY_CLUSTER, labelled, Workspace } from '../support/workspace.js';
-import { CONFIG, configure, newRepository, versionsOn } from './hub.js';
+import { CONFIG, configure, gitRepoOfFleet, newRepository, versionsOn } from './hub.js';
 
 // The state that Fleet leaves is written here by hand. test/compat has Fleet itself make it.
 
@@ -36,11 +36,12 @@ const edge = () => sandbox.clusters[0];
 /** Those of an older Fleet: without our kind or fields, without Schedules and Policies, and with a field that we lack. */
 function olderCrds() {
   const older: any[] = structuredClone(crds()).filter(({ metadata }) => !/policies|schedules/.test(metadata.name));
-  const { spec, status } = older.find(({ metadata }) => metadata.name === 'bundles.fleet.cattle.io').spec.versions[0]
-    .schema.openAPIV3Schema.properties;
+  const fieldsOf = (plural: string) =>
+    older.find(({ spec }) => spec.names.plural === plural).spec.versions[0].schema.openAPIV3Schema.properties;
+  const { spec, status } = fieldsOf('bundles');
   delete spec.properties.resyncPeriod;
   delete status.properties.rollout;
-  spec.properties.retired = { type: 'string' };
+  for (const plural of ['bundles', 'bundledeployments']) fieldsOf(plural).spec.properties.retired = { type: 'string' };
   return older;
 }
 
@@ -64,7 +65,7 @@ async function deployedByFleet(name: string, spec: any = {}, labels: object = {}
   const keys = Object.entries(own).map(([key, value]) => [`fleet.cattle.io/${key}`, value]);
   const { metadata } = await client.create(BUNDLE_DEPLOYMENT, {
     metadata: { namespace: HOME, name, labels: { ...labels, ...Object.fromEntries(keys) } },
-    spec: { deploymentID: id, stagedDeploymentID: id, options, stagedOptions: options },
+    spec: { deploymentID: id, stagedDeploymentID: id, options, stagedOptions: options, retired: spec.retired },
   });
   const status = { appliedDeploymentID: id, release: `shop/${name}:1`, ready: true, nonModified: true };
   await client.patch(BUNDLE_DEPLOYMENT, metadata, { status }, STATUS);
@@ -91,15 +92,7 @@ async function releasedByFleet(name: string, agentNamespace = CONFIG.namespace) 
 /** Its files are not byte for byte those of its Bundle, as when Fleet downloaded or compressed them. */
 async function followedByFleet() {
   repository = await newRepository(sandbox);
-  const commit = await repository.commit({
-    'app/fleet.yaml': 'defaultNamespace: shop\n',
-    'app/all.yaml': configMapFile('repo-app', { version: '1' }).content,
-  });
-  await workspace.put(GIT_REPO, 'repo', {
-    spec: { repo: repository.url, branch: 'main', paths: ['app'], targets: EVERY_CLUSTER, pollingInterval: '1s' },
-  });
-  const status = { commit, gitJobStatus: 'Current', observedGeneration: 1 };
-  await workspace.patch(GIT_REPO, 'repo', { status }, STATUS);
+  const commit = await gitRepoOfFleet(workspace, repository, 'repo-app');
   await deployedByFleet('repo-app', {}, { 'fleet.cattle.io/repo-name': 'repo', 'fleet.cattle.io/commit': commit });
 }
 
@@ -182,7 +175,11 @@ test('a dry run reports what is adopted, different and unsupported, and writes n
       finding(/hub will download/, 'shop/op'),
       finding(/web .* different keepResources/, 'shop/edge'),
     ],
-    unsupported: [finding(/have no effect/, 'gitClientTimeout'), finding(/Bundle field spec.retired/, 'shop/web')],
+    unsupported: [
+      finding(/have no effect/, 'gitClientTimeout'),
+      finding(/Bundle field spec.retired/, 'shop/web'),
+      finding(/BundleDeployment field spec.retired/, `${HOME}/web`),
+    ],
   });
   expect((await sandbox.hub.writes()).slice(written)).toEqual([]);
 });
@@ -220,7 +217,7 @@ test('the cutover keeps the CRDs, can be repeated, and leads to no write on the 
 test("the next edit and the next commit update Fleet's objects in place, and prune", async () => {
   const before = await versionsOn(edge());
   await workspace.bundle('web', '2');
-  await repository.commit({ 'app/all.yaml': configMapFile('repo-app', { version: '2' }).content });
+  await repository.commit({ 'app/map.yaml': configMapFile('repo-app', { version: '2' }).content });
   for (const name of ['web', 'repo-app']) {
     await eventually(async () => {
       const { metadata, data } = await edge().client.get(CONFIG_MAP, { namespace: 'shop', name });

@@ -15,7 +15,7 @@ import { fleetCrds, startFleetAgent, startFleetController } from '../../sandbox/
 import type { GitRepository } from '../../sandbox/git-server.js';
 import type { TetheredProcess } from '../../sandbox/process.js';
 import { fleetLeases } from '../../workers/preflight.js';
-import { CONFIG, configure, DEPLOYMENT, newRepository, newToken, versionsOn } from '../agents/hub.js';
+import { CONFIG, configure, DEPLOYMENT, gitRepoOfFleet, newRepository, newToken, versionsOn } from '../agents/hub.js';
 import { startChartServer, type ChartServer } from '../support/chart-server.js';
 import { startSandbox, type Sandbox } from '../support/sandbox.js';
 import { configMapFile, EVERY_CLUSTER, Workspace } from '../support/workspace.js';
@@ -98,19 +98,11 @@ withFleet('a fleet that Fleet deployed', () => {
   /** Does what Fleet's Job would, since nothing here runs Jobs. */
   async function addGitRepo() {
     repository = await newRepository(sandbox);
-    const commit = await repository.commit({
-      'app/fleet.yaml': 'defaultNamespace: shop\n',
-      'app/map.yaml': configMapFile('from-git', { version: '1' }).content,
-    });
-    await workspace.put(GIT_REPO, 'repo', {
-      spec: { repo: repository.url, branch: 'main', paths: ['app'], targets: EVERY_CLUSTER, pollingInterval: '1s' },
-    });
+    const commit = await gitRepoOfFleet(workspace, repository, 'from-git');
     const targets = join(sandbox.folder, 'targets.json');
     await writeFile(targets, JSON.stringify({ targets: EVERY_CLUSTER, targetRestrictions: EVERY_CLUSTER }));
     const flags = ['-n', 'shop', '--label=fleet.cattle.io/repo-name=repo', '--targets-file', targets];
     await fleetCli(sandbox, ['apply', ...flags, '--commit', commit, 'repo', 'app'], repository.folder);
-    const status = { commit, gitJobStatus: 'Current', observedGeneration: 1 };
-    await workspace.patch(GIT_REPO, 'repo', { status }, { subresource: 'status' });
   }
 
   async function addHelmOp() {
