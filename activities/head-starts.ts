@@ -41,17 +41,12 @@ export class HeadStarts {
   }
 
   /** Does what is due, and answers for a head start that is still running: `signal` aborts that too. */
-  async deliver(request: PassRequest, signal: AbortSignal): Promise<Delivered> {
+  async deliver(request: PassRequest, signal: AbortSignal): Promise<Pick<Delivered, 'retryInMs'>> {
     const begun = this.running.get(keyOf(request));
     if (!begun) return this.direct.deliver(request, request, signal);
     signal.addEventListener('abort', () => begun.stop.abort(signal.reason));
-    const [earlier, later] = await Promise.all([begun.delivered, this.direct.deliver(request, request, signal)]);
-    const counts = ['applied', 'removed', 'failed', 'waiting'] as const;
-    const retries = [earlier, later].flatMap(({ retryInMs }) => retryInMs ?? []);
-    return {
-      ...later,
-      ...Object.fromEntries(counts.map((count) => [count, earlier[count] + later[count]])),
-      retryInMs: retries.length > 0 ? Math.min(...retries) : undefined,
-    };
+    const both = await Promise.all([begun.delivered, this.direct.deliver(request, request, signal)]);
+    const retries = both.flatMap(({ retryInMs }) => retryInMs ?? []);
+    return { retryInMs: retries.length > 0 ? Math.min(...retries) : undefined };
   }
 }

@@ -6,7 +6,7 @@ import type { ObjectRef } from '../../api/object.js';
 import { sameJson, setFinalizer } from '../../kube/update.js';
 import { memoryOf, revisionsInUse } from '../../planning/rollout/lifecycle.js';
 import type { Hub } from '../hub.js';
-import { confirm, irreversibleSteps, refreshDeployments, refreshNamespace } from './live-reads.js';
+import { irreversibleSteps, LiveReads, refreshDeployments } from './live-reads.js';
 import type { Deleting, Outlook, Planned } from './outlook.js';
 import { pruneRevisions, saveRevision } from './revisions.js';
 import { storeStatus } from './status-writer.js';
@@ -28,6 +28,7 @@ export const remembersOtherwise = ({ bundle, memory }: Planned): boolean =>
 /** One pass over a Bundle: plan, confirm, remember, then write. It may stop at any line and run again. */
 export class BundlePass {
   private readonly writer: DeploymentWriter;
+  private readonly live: LiveReads;
   private readonly turns = new Turns();
 
   constructor(
@@ -35,6 +36,7 @@ export class BundlePass {
     private readonly surveyor: Surveyor,
   ) {
     this.writer = new DeploymentWriter(hub, surveyor);
+    this.live = new LiveReads(hub);
   }
 
   /** Returns the outlook afterwards, or undefined if the Bundle is gone or no longer ours. */
@@ -68,7 +70,7 @@ export class BundlePass {
       if (outlook.kind === 'planned') {
         const steps = irreversibleSteps(outlook);
         if (steps.some((step) => !confirmed.has(step))) {
-          await confirm(hub, outlook, steps, signal);
+          await this.live.confirm(outlook, steps, signal);
           for (const step of steps) confirmed.add(step);
           continue;
         }
@@ -99,7 +101,7 @@ export class BundlePass {
     const [held] = await Promise.all([
       setFinalizer(hub.client, BUNDLE, bundle, FINALIZER.bundle, true, signal),
       surveyor.prepare(bundle),
-      edited && refreshNamespace(hub.schedules, bundle.metadata.namespace ?? '', signal),
+      edited && this.live.schedulesIn(bundle.metadata.namespace ?? ''),
     ]);
     if (!held) await hub.bundles.refresh(bundle.metadata, signal);
   }

@@ -15,6 +15,10 @@ const repoOf = (namespace: string | undefined, { metadata: { labels } }: Bundle 
 const writtenWith = ({ metadata }: Bundle) =>
   metadata.deletionTimestamp ? undefined : metadata.annotations?.[ANNOTATION.writtenWith];
 
+/** A Bundle that is itself marked waits for the one that its mark names. */
+const nameToAwait = (awaited: Bundle, waiter: string) =>
+  awaited.metadata.name === waiter ? writtenWith(awaited) : awaited.metadata.name;
+
 /** One commit can move an object from one Bundle to another. Its old owner must then wait, not delete it. */
 export class Siblings {
   /** Told of a Bundle whose `awaitedBy` may have changed. */
@@ -48,7 +52,7 @@ export class Siblings {
     if (!awaited) return undefined;
     const key = keyOf(awaited.metadata);
     this.waiters.set(key, (this.waiters.get(key) ?? new Map<string, ObjectRef>()).set(name, { namespace, name }));
-    return awaited.metadata.name === name ? writtenWith(awaited) : awaited.metadata.name;
+    return nameToAwait(awaited, name);
   }
 
   /** Takes in the outlook at the end of a pass. */
@@ -86,7 +90,7 @@ export class Siblings {
     const member = this.hub.members.living(namespace);
     const repo = repoOf(bundleOf(deployment)?.namespace, deployment) ?? '';
     const [marked] = this.markedIn(repo);
-    if (marked) return marked.metadata.name === name ? writtenWith(marked) : marked.metadata.name;
+    if (marked) return nameToAwait(marked, name);
     return this.inRepo(repo).find((bundle) => {
       if (!member || bundle.metadata.name === name || bundle.metadata.deletionTimestamp || !this.hub.owns(bundle))
         return false;

@@ -254,7 +254,8 @@ export class Surveyor {
     );
   }
 
-  private isReleasable({ metadata }: BundleDeployment): boolean {
+  /** It is deleted, and nothing will be uninstalled from the hub's side. */
+  isReleasable({ metadata }: BundleDeployment): boolean {
     if (!metadata.deletionTimestamp || !metadata.finalizers?.includes(FINALIZER.bundleDeployment)) return false;
     const member = this.hub.members.living(metadata.namespace ?? '');
     return !member || member.terminating || member.mode === 'Agent';

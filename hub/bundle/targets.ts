@@ -41,22 +41,30 @@ export async function placeAhead(hub: Hub, bundle: Bundle, revisions: readonly R
   }
 }
 
+/** A workspace's members are the same array until one changes, and most surveys follow changes of another kind. */
+const chosenFrom = new WeakMap<readonly Member[], WeakMap<Revision, Member[]>>();
+
+function chosenBy(revision: Revision, members: readonly Member[]): Member[] {
+  const known = chosenFrom.get(members) ?? new WeakMap<Revision, Member[]>();
+  const chosen =
+    known.get(revision) ??
+    members.filter(({ terminating, facts }) => !terminating && revision.place(facts).kind !== 'skipped');
+  chosenFrom.set(members, known.set(revision, chosen));
+  return chosen;
+}
+
 /** The clusters that a Bundle targets, in rollout order, each with where it stands. */
 export function findTargets(context: TargetingContext): Target[] {
   const { hub, bundle, own, revision } = context;
   const scope = scopeOf(hub, bundle);
-  const members = scope.flatMap((workspace) => hub.members.in(workspace));
+  const members = scope.flatMap((workspace) => chosenBy(own, hub.members.in(workspace)));
   if (scope.length > 1) members.sort(byClusterName);
-  const targets: Target[] = [];
-  for (const member of members) {
-    if (member.terminating) continue;
+  return members.map((member) => {
     const chosen = own.place(member.facts);
-    if (chosen.kind === 'skipped') continue;
     // A rollback mends clusters that the Bundle's own revision fails on, but does not bring in new ones.
     const stranger = chosen.kind === 'failed' && !hub.deployments.get(`${member.namespace}/${bundle.metadata.name}`);
-    targets.push(describe(context, member, stranger ? chosen : revision.place(member.facts)));
-  }
-  return targets;
+    return describe(context, member, stranger ? chosen : revision.place(member.facts));
+  });
 }
 
 function describe(

@@ -40,7 +40,7 @@ export class DeploymentWriter {
 
   /** Returns whether anything was attempted. */
   async carryOut(outlook: Outlook, signal: AbortSignal): Promise<boolean> {
-    const { client, bundles, log } = this.hub;
+    const { bundles, log } = this.hub;
     const { bundle } = outlook;
     const { writeFailures } = this.surveyor.dossierOf(bundle);
     const jobs = [
@@ -53,11 +53,7 @@ export class DeploymentWriter {
         : []),
       ...outlook.adopt.map((deployment): Job => [deployment, false, () => this.adopt(deployment, signal)]),
       ...outlook.remove.map((deployment): Job => [deployment, false, () => this.remove(deployment, signal)]),
-      ...outlook.release.map((deployment): Job => [
-        deployment,
-        false,
-        () => setFinalizer(client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal),
-      ]),
+      ...outlook.release.map((deployment): Job => [deployment, false, () => this.release(deployment, signal)]),
     ];
 
     const version = versionOf(bundle);
@@ -165,5 +161,13 @@ export class DeploymentWriter {
       await this.hub.deployments.refresh(deployment.metadata, signal);
     }
     await this.surveyor.values.remove(deployment, signal);
+    // An agent needs no finalizer to uninstall, and letting go now spares the Bundle another pass.
+    const leaving = this.hub.deployments.get(deployment.metadata);
+    if (leaving && leaving.metadata.uid === uid && this.surveyor.isReleasable(leaving))
+      await this.release(leaving, signal);
+  }
+
+  private release(deployment: BundleDeployment, signal: AbortSignal): Promise<unknown> {
+    return setFinalizer(this.hub.client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal);
   }
 }

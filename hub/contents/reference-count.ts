@@ -8,7 +8,7 @@ import { contentsOfDeployment } from './references.js';
 
 /** Each write stores the whole Content again, and nothing acts on the count, so it waits for a rollout to end. */
 const LAZY: Pace = {
-  quiet: { perKey: 5, least: 1000, most: 5000 },
+  quiet: { perKey: 100, least: 1000, most: 10_000 },
   age: { perKey: 0, least: 60_000, most: 60_000 },
 };
 
@@ -54,7 +54,10 @@ export function startReferenceCounts(hub: Hub): void {
 
   function recount(next: BundleDeployment | undefined, previous?: BundleDeployment): void {
     const [now, before] = [namedBy(next), namedBy(previous)];
-    for (const name of now) if (!before.includes(name)) add(name, 1);
+    for (const name of now) {
+      if (!before.includes(name)) add(name, 1);
+      else if (counts.get(name) !== shown.get(name)?.count) touch(name);
+    }
     for (const name of before) if (!now.includes(name)) add(name, -1);
   }
 
