@@ -1,7 +1,9 @@
 import type { ClusterPolicy, ClusterState } from '../api/cluster-policy.js';
 import { messageOf } from '../api/errors.js';
 import { keyOf } from '../api/object.js';
+import { Accounts } from '../delivery/accounts.js';
 import type { DirectHost } from '../delivery/direct/host.js';
+import { placementIn } from '../delivery/direct/hub-view.js';
 import { applyQueues, cleanUpQueues, type Access } from '../delivery/queues/passes.js';
 import type { Hub } from '../hub/hub.js';
 import { Locks } from '../hub/locks.js';
@@ -50,8 +52,11 @@ export function createPolicyActivities({ hub, policies, direct, wake }: PolicyDe
     if (phase === 'cleanUp') await hub.clusters.refresh(duty.cluster.metadata, signal);
     visit.assertCurrent();
     const { client, discovery } = await direct.connection(duty.cluster);
+    const { agentNamespace } = placementIn(duty.cluster, hub.systemNamespace);
     const access: Access = {
-      ...{ client, discovery, signal },
+      ...{ discovery, signal },
+      client: duty.serviceAccount ? new Accounts(client).as(agentNamespace, duty.serviceAccount).client : client,
+      vaultClient: client,
       beforeWrite: visit.beforeWrite,
       onWritten({ action, id }) {
         const routine = action === 'create' || action === 'update';

@@ -59,6 +59,7 @@ export const clusterPolicySpecSchema = optionalFields({
     .describe('The Clusters of this namespace to cover. The first match counts.'),
   resyncPeriod: duration.describe('How often hardware and queues are read again. Defaults to 5m; 0s turns it off.'),
   paused: flag.describe('Report what would change, and change nothing.'),
+  serviceAccount: objectName.describe("Acts as this account of each cluster's agent namespace, not as its kubeconfig."),
   resourceRegistration: z
     .enum(['dp', 'dra'])
     .describe("dp, the default, counts nodes' allocatable resources. dra counts the devices of ResourceSlices."),

@@ -3,11 +3,13 @@ import { CLUSTER_POLICY, type ClusterPolicy, type ClusterReport } from '../api/c
 import { CLUSTER, type Cluster } from '../api/cluster.js';
 import { InputError } from '../api/errors.js';
 import { keyOf, type ObjectRef } from '../api/object.js';
+import { POLICY } from '../api/tenant-policy.js';
 import { Archive } from '../hub/policies/archive.js';
-import { dutyFor, rulesOf } from '../hub/policies/duty.js';
+import { compileRules, dutyFor } from '../hub/policies/duty.js';
 import { Ledger } from '../hub/policies/ledger.js';
 import type { KubeClient } from '../kube/client.js';
 import { clusterFacts } from '../planning/cluster-facts.js';
+import { tenantLimits } from '../planning/tenants.js';
 import { findUnserved, mustGet } from './lookup.js';
 import { print, type OutputFlags } from './print.js';
 import { reportLines } from './status/policy.js';
@@ -19,16 +21,16 @@ interface Explanation {
 }
 
 async function explain(client: KubeClient, policy: ClusterPolicy, cluster: Cluster): Promise<Explanation> {
-  const { problem } = rulesOf(policy);
-  if (problem) return { state: 'Invalid', message: problem };
   const { namespace, name } = cluster.metadata;
+  const rules = compileRules(policy, tenantLimits(await client.list(POLICY, { namespace }), []));
+  if (rules.problem) return { state: 'Invalid', message: rules.problem };
   const ledger = new Ledger(client, policy.metadata);
   const [groups, archived] = await Promise.all([
     client.list(CLUSTER_GROUP, { namespace }),
     new Archive(client, policy).load(),
     ledger.load(),
   ]);
-  const { targeted, mode, reason = '', basis } = dutyFor(policy, cluster, clusterFacts(cluster, groups));
+  const { targeted, mode, reason = '', basis } = dutyFor(rules, cluster, clusterFacts(cluster, groups));
   if (mode === 'leave') return { state: 'Error', message: reason };
   if (!targeted && !ledger.clusters.has(name)) return { state: 'NotTargeted', message: reason };
   const filed = archived.get(name);

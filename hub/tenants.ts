@@ -10,6 +10,7 @@ import type { Admit } from './bundle/inputs.js';
 import type { Hub } from './hub.js';
 
 const MAX_REMEMBERED = 10_000;
+const NO_LIMITS = tenantLimits([], []);
 const instances = new WeakMap<Hub, Tenants>();
 
 /** A hub's one view of tenant limits. The first call adds caches, so `hub.sync()` must follow it. */
@@ -39,8 +40,9 @@ export class Tenants {
     restrictions.onChange(review);
   }
 
+  /** The same object until the namespace's limits change. */
   limitsIn(namespace = ''): TenantLimits {
-    return this.limits.get(namespace) ?? tenantLimits([], []);
+    return this.limits.get(namespace) ?? NO_LIMITS;
   }
 
   /** Runs a check under the object's limits. A violation is thrown on, and leaves one Warning Event. */

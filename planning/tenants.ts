@@ -1,4 +1,5 @@
 import type { BundleSpec } from '../api/bundle.js';
+import type { ClusterPolicySpec } from '../api/cluster-policy.js';
 import { InputError } from '../api/errors.js';
 import type { LabelSelector } from '../api/fields.js';
 import type { GitRepoSpec } from '../api/git-repo.js';
@@ -90,6 +91,11 @@ export function admitBundle(limits: TenantLimits, labels: Labels | undefined, sp
   const selector = selectorOf(restrictions);
   const confined = requiresAccount(policies) && !policies.some((policy) => policy.allowNamespaceCreation);
   return { ...(selector && { allowedTargetNamespaceSelector: selector }), ...(confined && { createNamespace: false }) };
+}
+
+/** Throws a `PolicyViolation` unless it names an account that a Bundle of its namespace could. */
+export function admitClusterPolicy({ policies }: TenantLimits, { serviceAccount }: ClusterPolicySpec = {}): void {
+  checkAccounts(policies, { serviceAccount });
 }
 
 const requiresAccount = (policies: readonly Policy[]) => policies.some((policy) => policy.requireServiceAccount);

@@ -1,3 +1,4 @@
+import type { KubeClient } from '../../kube/client.js';
 import { planApply } from '../../planning/policy/apply.js';
 import type { Assignment } from '../../planning/policy/assignment.js';
 import type { Capacity } from '../../planning/policy/capacity.js';
@@ -12,7 +13,10 @@ import { checkKueue, readCapacity, readSnapshot, readUsage, type Reader } from '
 import { Vault } from './vault.js';
 import { Writer, type WriteAccess } from './writer.js';
 
-export type Access = Reader & WriteAccess;
+export interface Access extends Reader, WriteAccess {
+  /** Has the kubeconfig's own rights, so that the policy's account needs none in the vault's namespace. */
+  readonly vaultClient: KubeClient;
+}
 
 /** Whether anything of the policy's is on the cluster. */
 function isPresent({ owner }: Intent, { objects, saved }: Snapshot): boolean {
@@ -33,7 +37,7 @@ export async function applyQueues(access: Access, assignment: Assignment, counte
   if (unusable?.empty && !assignment.targeted) return { findings: {}, present: false };
   if (unusable) return { findings: { problems: [unusable] } };
 
-  const vault = new Vault(access.client, intent.owner, access.signal);
+  const vault = new Vault(access.vaultClient, intent.owner, access.signal);
   const writer = new Writer(access, vault);
   const counting = counted ?? readCapacity(access, intent);
   const [read, count] = await Promise.allSettled([readSnapshot(access, intent, vault), counting]);
@@ -66,7 +70,7 @@ export async function applyQueues(access: Access, assignment: Assignment, counte
 
 /** Removes the unwanted objects that nothing needs. Each round reads afresh, which is how a late job is noticed. */
 export async function cleanUpQueues(access: Access, intent: Intent): Promise<Outcome> {
-  const vault = new Vault(access.client, intent.owner, access.signal);
+  const vault = new Vault(access.vaultClient, intent.owner, access.signal);
   const writer = new Writer(access, vault);
   for (;;) {
     const snapshot = await readSnapshot(access, intent, vault);

@@ -61,7 +61,7 @@ export class Reviewer {
     roster.survey(policy, full);
 
     const reports = roster.reports();
-    const { problem, resyncMs } = rulesOf(policy);
+    const { problem, resyncMs } = rulesOf(this.hub, policy);
     const { headline, states, statusFrom } = policyStatus(policy, reports, problem);
     if (!states.Pending || Date.now() - desk.archivedAt > ARCHIVE_EVERY_MS) await this.file(desk, signal);
     if (deleting && roster.isEmpty) {

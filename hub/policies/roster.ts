@@ -63,7 +63,7 @@ export class Roster {
 
   /** Makes work due on each cluster whose assignment has changed, or with `full`, on all. */
   survey(policy: ClusterPolicy, full: boolean): void {
-    const valid = !rulesOf(policy).problem;
+    const valid = !rulesOf(this.hub, policy).problem;
     const concerned = new Set<string>();
     for (const { facts } of this.hub.members.in(this.subject.namespace)) {
       const { name } = facts;

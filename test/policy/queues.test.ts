@@ -36,7 +36,14 @@ async function pass(corner: Corner, spec: object, around: Around = (_, send) => 
   };
   const signal = new AbortController().signal;
   setMaxListeners(0, signal);
-  const access = { client, discovery: new Discovery(client), signal, beforeWrite: async () => {}, onWritten() {} };
+  const access = {
+    client,
+    vaultClient: client,
+    discovery: new Discovery(client),
+    signal,
+    beforeWrite: async () => {},
+    onWritten() {},
+  };
   const policy = { metadata: { namespace: 'fleet', name }, spec };
   const assignment = compilePolicy(policy).assign(clusterFacts({ metadata: { name: 'edge' } }));
   const progress = new Progress('edge', '');

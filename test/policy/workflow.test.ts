@@ -5,7 +5,9 @@ import { CLUSTER } from '../../api/cluster.js';
 import { CONFIG_MAP, CRD, LEASE } from '../../api/core.js';
 import { NODE } from '../../api/hardware.js';
 import { DEFAULT_SYSTEM_NAMESPACE } from '../../api/names.js';
+import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING } from '../../api/rbac.js';
 import { shardLeaseName } from '../../api/shards.js';
+import { POLICY } from '../../api/tenant-policy.js';
 import { installKueueCrds, keepQueuesActive, readyNode, standInKueueCrds } from '../../sandbox/kueue.js';
 import { eventually, startSandbox, type FairleadProcess, type Sandbox } from '../support/sandbox.js';
 import { labelled, temporalClient, Workspace } from '../support/workspace.js';
@@ -143,6 +145,45 @@ test('an invalid edit is named and changes nothing, and enableKueue: false clean
   await put({ ...twice, enableKueue: false });
   await untilState('Ready', '0/0');
   expect([await corner.queues(), await records()]).toEqual([{}, []]);
+});
+
+test("under a namespace's limits, a policy writes only with the rights of an allowed account", async () => {
+  const { space, corner, put, until, untilState } = await scene('tenant');
+  const spec = corner.spec({ a: ['train'] });
+  await space.put(POLICY, 'limits', { requireServiceAccount: true, allowedServiceAccounts: ['queues'] });
+  await sandbox.addCluster('tenant', 'edge', corner.server);
+  await space.bundle('plain', '1');
+  await space.untilState('plain', 'Invalid');
+  await put(spec);
+  await until({ display: { state: expect.stringMatching(/Invalid|Ready/) } });
+  expect(await corner.queues()).toEqual({});
+  expect(await space.run('explain', 'clusterpolicy/gpu', 'edge')).toMatch(/serviceAccount must name an account/);
+  await put({ ...spec, serviceAccount: 'root' });
+  await untilState('Invalid');
+
+  await put({ ...spec, serviceAccount: 'queues' });
+  await until({ clusters: [{ state: 'Error', message: expect.stringMatching(/cattle-fleet-system:queues" cannot/) }] });
+  const metadata = { name: 'queues' };
+  const rules = [
+    { apiGroups: ['kueue.x-k8s.io'], resources: ['*'], verbs: ['get', 'list', 'create', 'patch', 'delete'] },
+    { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
+  ];
+  await corner.client.create(CLUSTER_ROLE, { metadata, rules } as any);
+  await corner.client.create(CLUSTER_ROLE_BINDING, {
+    metadata,
+    roleRef: { kind: 'ClusterRole', ...metadata },
+    subjects: [{ kind: 'ServiceAccount', namespace: DEFAULT_SYSTEM_NAMESPACE, ...metadata }],
+  } as any);
+  await put({ ...corner.spec({ b: ['train'] }), serviceAccount: 'queues', resyncPeriod: '1s' });
+  await untilState('Ready', '1/1');
+  await space.patch(CLUSTER_POLICY, 'gpu', { spec: corner.spec({ c: ['train'] }) });
+  await eventually(async () => expect(await corner.queues()).toEqual({ c: ['train'] }));
+  await space.patch(CLUSTER_POLICY, 'gpu', { spec: { resyncPeriod: '0s' } });
+  await untilState('Ready', '1/1');
+
+  await space.put(POLICY, 'limits', { allowedServiceAccounts: ['other'] });
+  await untilState('Invalid');
+  expect(await corner.queues()).toEqual({ c: ['train'] });
 });
 
 test("a Cluster of any shard wakes a policy, which only its own shard's worker serves", async () => {
