@@ -24,6 +24,8 @@ export interface Hub {
   deploymentsIn(namespace: string): readonly BundleDeployment[];
   /** Undefined once the Cluster is gone. */
   placementOf(deployment: BundleDeployment): Placement | undefined;
+  /** Whether it belongs to this shard. An agent serves those of every shard, and leaves this out. */
+  owns?(deployment: BundleDeployment): boolean;
   windowOpen(deployment: BundleDeployment): boolean;
   /** The name of a Bundle of the same repository with a change for this cluster that no BundleDeployment shows yet. */
   incoming?(deployment: BundleDeployment): string | undefined;

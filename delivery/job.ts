@@ -20,6 +20,8 @@ export interface Pass {
 export interface Job extends Pass {
   readonly options: DeploymentOptions;
   readonly release: ReleaseRef;
+  /** The revision whose objects it writes or deletes, once there is one. */
+  readonly version?: number;
   readonly actor: Actor;
 }
 

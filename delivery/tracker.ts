@@ -37,7 +37,8 @@ const LONG_RUN_MS = 10_000;
 /** Works on one BundleDeployment when told to, and keeps its status true in between. */
 export class Tracker {
   readonly ledger: Ledger;
-  private busy = false;
+  /** Set during a run, and ends it. */
+  private current: AbortController | undefined;
   private closed = false;
   /** An object changed during a run, after it was last looked at. */
   private missedChange = false;
@@ -56,12 +57,12 @@ export class Tracker {
   }
 
   get running(): boolean {
-    return this.busy;
+    return this.current !== undefined;
   }
 
   /** Undefined while it runs, or has nothing to do however long we wait. */
   due(): Due | undefined {
-    return this.busy || this.closed ? undefined : this.next();
+    return this.running || this.closed ? undefined : this.next();
   }
 
   /** Takes in the BundleDeployment as the hub's cache now has it. */
@@ -89,9 +90,9 @@ export class Tracker {
 
   /** Does whatever is due and writes the status. Only an abort makes it throw. */
   async run(full: boolean, abort: AbortSignal): Promise<Outcome> {
-    if (this.busy || this.closed) return 'unchanged';
-    this.busy = true;
-    const signal = AbortSignal.any([abort, this.around.signal]);
+    if (this.running || this.closed) return 'unchanged';
+    this.current = new AbortController();
+    const signal = AbortSignal.any([abort, this.around.signal, this.current.signal]);
     const slow = setTimeout(() => void this.publish(false), LONG_RUN_MS).unref();
     try {
       await admitted();
@@ -100,9 +101,12 @@ export class Tracker {
       clearTimeout(slow);
       if (!this.ledger.removed) await this.publish(true);
       return outcome;
+    } catch (error) {
+      if (!this.closed || abort.aborted || this.around.signal.aborted) throw error;
+      return 'unchanged';
     } finally {
       clearTimeout(slow);
-      this.busy = false;
+      this.current = undefined;
       if (this.closed) this.ledger.follow(undefined);
       if (this.missedChange) this.publishSoon();
       this.arm(this.around.slackMs);
@@ -110,22 +114,24 @@ export class Tracker {
   }
 
   publishSoon(slackMs = 0, delayMs = this.lastWriteAt + STATUS_GAP_MS - Date.now()): void {
-    this.missedChange = this.busy;
-    if (this.busy || this.closed || this.statusTimer) return;
+    this.missedChange = this.running;
+    if (this.running || this.closed || this.statusTimer) return;
     const publish = async () => {
       this.statusTimer = undefined;
-      if (this.busy) return void (this.missedChange = true);
+      if (this.running) return void (this.missedChange = true);
       await this.publish(true);
       this.arm(slackMs);
     };
     this.statusTimer = setTimeout(() => void publish(), Math.max(0, delayMs)).unref();
   }
 
+  /** Also ends a run, since the BundleDeployment may now be someone else's to deliver. */
   close(): void {
     this.closed = true;
+    this.current?.abort(new Error('the BundleDeployment is no longer delivered from here'));
     clearTimeout(this.statusTimer);
     clearTimeout(this.dueTimer);
-    if (!this.busy) this.ledger.follow(undefined);
+    if (!this.running) this.ledger.follow(undefined);
   }
 
   private next(): Due | undefined {
@@ -137,7 +143,7 @@ export class Tracker {
     const { site, hub } = around;
     const { deployment } = ledger;
     const placement = hub.placementOf(deployment);
-    const onRemoved = () => around.onRemoved(deployment, signal);
+    const onRemoved = () => around.onRemoved(deployment, around.signal);
     return (
       placement && { site, hub, deployment, placement, signal, ledger, onRemoved, onChange: () => this.publishSoon() }
     );
@@ -219,7 +225,8 @@ export class Tracker {
       if (this.closed || (!deployment.status && !report.attempt)) return;
       this.writes++;
       try {
-        const statusOf = (current: BundleDeployment) => statusFor(current, report);
+        const statusOf = (current: BundleDeployment) =>
+          around.hub.owns?.(current) === false ? current.status : statusFor(current, report);
         await updateStatus(around.hub.client, BUNDLE_DEPLOYMENT, deployment, statusOf, { signal: around.signal });
         this.failedWrites = 0;
       } catch (error) {

@@ -20,7 +20,7 @@ export async function jobOn(pass: Pass, release: Release): Promise<Job> {
   const { agentNamespace } = pass.placement;
   const account = release.marks[ANNOTATION.serviceAccount];
   const actor = account ? accounts.as(agentNamespace, account) : await accounts.actor(agentNamespace, undefined);
-  return { ...pass, actor, release, options: pass.deployment.spec?.options ?? {} };
+  return { ...pass, actor, release, version: release.version, options: pass.deployment.spec?.options ?? {} };
 }
 
 async function removeRelease(pass: Pass, ref: ReleaseRef, renamed: boolean): Promise<void> {

@@ -7,9 +7,10 @@ import { ApiError, isConflict } from '../../kube/errors.js';
 import { capabilitiesOf } from '../capabilities.js';
 import { readCopies, removeCopies } from '../copies.js';
 import { assertDependenciesMet } from '../dependencies.js';
+import { assertStillOurs } from '../hand-over.js';
 import { prerenderChart } from '../helm/prerender.js';
 import { hubValues, resourcesFor, withClusterValues } from '../inputs.js';
-import { jobFor, type Job, type Pass } from '../job.js';
+import { jobFor, releaseText, type Job, type Pass } from '../job.js';
 import { prepareNamespace } from '../namespace.js';
 import { assertMayUpgrade } from '../ownership.js';
 import { activeReleases } from '../release/history.js';
@@ -51,10 +52,12 @@ export async function deploy(pass: Pass, applied: Applied): Promise<Deployed> {
 
   const attempt = async (live?: { signal: AbortSignal }): Promise<Release> => {
     const history = await site.releases.history(job.release, live);
+    const newest = history.at(-1);
+    if ((newest && releaseText(newest)) !== pass.deployment.status?.release) await assertStillOurs(pass);
     const active = await activeReleases(job, history);
     assertMayUpgrade(job, active.at(-1));
     await prepareNamespace(job);
-    const plan = { values, copies, active, nextVersion: (history.at(-1)?.version ?? 0) + 1 };
+    const plan = { values, copies, active, nextVersion: (newest?.version ?? 0) + 1 };
     if (rendered.kind === 'objects') return deployInProcess(job, plan, rendered, applied);
     applied.clear();
     return deployWithHelm(job, plan, rendered);

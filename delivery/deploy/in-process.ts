@@ -136,7 +136,7 @@ export async function deployInProcess(
   let release: Release | undefined = await recordFor(job, plan, rendered, slots);
   try {
     await furnishNamespace(job, plan);
-    await applyAll(job, slots, applied);
+    await applyAll({ ...job, version: release.version }, slots, applied);
   } catch (error) {
     // The failure that stopped the apply matters more than one in recording it.
     await recordFailure(job, release).catch(() => undefined);

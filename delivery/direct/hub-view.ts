@@ -34,6 +34,7 @@ export function hubView(options: DirectHostOptions): Hub {
     windowOpen,
     incoming,
     isTargeted,
+    owns: options.owns,
     deployment: (ref) => deployments.get(ref),
     placementOf(deployment) {
       const cluster = clusterOf(deployment);

@@ -1,5 +1,6 @@
 import type { Manifest } from '../../api/object.js';
 import { isConflict, isNotFound } from '../../kube/errors.js';
+import { assertNotOvertaken } from '../hand-over.js';
 import type { Job } from '../job.js';
 import { assertMayTake } from '../ownership.js';
 import { convertFieldOwners, FIELD_MANAGER, needsConversion } from './field-owners.js';
@@ -25,6 +26,7 @@ export async function applyObject(
   const options = { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict', force: true, signal } as const;
   let live = site.live.cached(slot);
   for (let attempt = 1; ; attempt++) {
+    await assertNotOvertaken(job, attempt > 1);
     try {
       if (live) await assertMayTake(job, slot, live);
       if (live && needsConversion(live)) live = await convertFieldOwners(actor.client, kind, live, signal);

@@ -1,6 +1,7 @@
 import type { Manifest } from '../../api/object.js';
 import { inInstallOrder } from '../../bundles/render/order.js';
 import { isConflict } from '../../kube/errors.js';
+import { assertNotOvertaken } from '../hand-over.js';
 import type { Job } from '../job.js';
 import { isNamespaceInUse } from '../namespace.js';
 import { belongsTo, groupKindOf, isKept, type ReleaseRef } from './identity.js';
@@ -23,6 +24,7 @@ async function removeObject(job: Job, place: Place | Slot): Promise<void> {
   let live = site.live.cached(place) ?? (await site.live.read(place, signal));
   for (let attempt = 1; isRemovable(release, live, desired); attempt++) {
     const { uid, resourceVersion } = live.metadata;
+    await assertNotOvertaken(job, attempt > 1);
     try {
       await actor.client.delete(place.served, place, { uid, resourceVersion, signal });
       return;
