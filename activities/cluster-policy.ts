@@ -75,7 +75,7 @@ export function createPolicyActivities({ hub, policies, direct, wake }: PolicyDe
     if (!visit.duty.cluster.spec?.kubeConfigSecret) return failure('Unsupported', UNSUPPORTED);
     const run = () => work(phase, visit, policy, signal);
     try {
-      const silent = visit.wasUnreachable || direct.whyUnreachable(visit.duty.cluster);
+      const silent = visit.wasUnreachable || direct.probeOf(visit.duty.cluster).cause;
       return await (silent ? run() : inSlot(run));
     } catch (error) {
       if (signal.aborted) return undefined;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { conditions, flag, freeForm, integer, optionalFields, text, time } from './fields.js';
+import { conditions, flag, freeForm, integer, optionalFields, text, textMap, time } from './fields.js';
 import { ANNOTATION, FLEET_API_VERSION, LABEL } from './keys.js';
 import { clusterNamespaceName } from './names.js';
 import { defineKind, type KubeObject, type ObjectRef } from './object.js';
@@ -41,6 +41,9 @@ export const clusterSpecSchema = optionalFields({
 });
 export type ClusterSpec = z.infer<typeof clusterSpecSchema>;
 
+const pendingUninstallSchema = optionalFields({ deletedAt: time, keepResources: flag });
+export type PendingUninstall = z.infer<typeof pendingUninstallSchema>;
+
 export const clusterStatusSchema = optionalFields({
   conditions,
   namespace: text.describe("The hub namespace that holds this cluster's BundleDeployments."),
@@ -54,6 +57,10 @@ export const clusterStatusSchema = optionalFields({
   scheduled: flag.describe('A Schedule covers this cluster.'),
   activeSchedule: flag.describe('Its deployment window is open.'),
   agent: optionalFields({ lastSeen: time, namespace: text }).describe("The agent's last check-in."),
+  pendingUninstalls: z
+    .record(text, pendingUninstallSchema)
+    .describe('By name, the BundleDeployments that were deleted and whose releases may still be on the cluster.'),
+  unclaimedReleases: textMap.describe('By Bundle name, the releases that no Bundle claims or removed. They are kept.'),
   agentDeployedGeneration: integer,
   agentConfigChanged: flag,
   agentMigrated: flag,

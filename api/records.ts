@@ -13,3 +13,8 @@ export function setOwn<T>(record: Record<string, T>, key: string, value: T): voi
 export function getOwn<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }
+
+/** Undefined for no entries, so that a status leaves the field out. */
+export function recordOrNone<T>(entries: readonly (readonly [string, T])[]): Record<string, T> | undefined {
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}

@@ -84,10 +84,11 @@ export class Engine {
     return outcome;
   }
 
-  /** Uninstalls one Cluster's orphaned releases, and closes the watches that nothing needs any more. */
+  /** Uninstalls or reports one Cluster's orphaned releases, and closes the watches that nothing needs any more. */
   async sweep(scope: SweepScope): Promise<boolean> {
     const { site, hub, signal, log } = this.around;
-    const complete = await sweepOrphans({ ...scope, site, hub, signal }, log);
+    const isBusy = (name: string) => this.isRunning({ metadata: { namespace: scope.namespace, name } });
+    const complete = await sweepOrphans({ ...scope, site, hub, signal, isBusy }, log);
     const trackers = [...this.trackers.values()];
     if (trackers.some((tracker) => tracker.running)) return complete;
     const monitors = trackers.flatMap(({ ledger }) => ledger.monitor ?? []);

@@ -1,3 +1,4 @@
+import type { Probes } from '../planning/cluster-status.js';
 import { startContentCollector } from './contents/collector.js';
 import { startReferenceCounts } from './contents/reference-count.js';
 import type { Hub } from './hub.js';
@@ -10,14 +11,18 @@ import type { DeletionHook } from './clusters/namespace.js';
 import { startOrphanSweep } from './clusters/orphans.js';
 
 export interface UpkeepOptions {
+  readonly probes?: Probes;
   readonly deletionHooks?: readonly DeletionHook[];
   /** How long a Content or cluster namespace must have been unused before it is deleted. */
   readonly graceMs?: number;
 }
 
 /** The work that follows from the watch caches alone and never passes through Temporal. It ends with `hub.signal`. */
-export function startUpkeep(hub: Hub, { deletionHooks = [], graceMs = DEFAULT_GRACE_MS }: UpkeepOptions = {}): void {
-  startClusterLifecycle(hub, startClusterStatus(hub), deletionHooks);
+export function startUpkeep(
+  hub: Hub,
+  { probes, deletionHooks = [], graceMs = DEFAULT_GRACE_MS }: UpkeepOptions = {},
+): void {
+  startClusterLifecycle(hub, startClusterStatus(hub, probes), deletionHooks);
   startGroupStatus(hub);
   startDeploymentDisplay(hub);
   if (hub.shard !== '') return;

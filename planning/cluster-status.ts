@@ -1,9 +1,16 @@
 import type { BundleDeployment } from '../api/bundle-deployment.js';
 import type { ClusterGroup, ClusterGroupStatus } from '../api/cluster-group.js';
 import { deploymentNamespaceOf, type Cluster, type ClusterStatus } from '../api/cluster.js';
-import { outcomeCondition, setCondition, type Condition, type ConditionUpdate } from '../api/conditions.js';
+import {
+  findCondition,
+  outcomeCondition,
+  setCondition,
+  type Condition,
+  type ConditionUpdate,
+} from '../api/conditions.js';
 import { CONDITION, LABEL } from '../api/keys.js';
-import { byName } from '../api/order.js';
+import { byName, compareBytes } from '../api/order.js';
+import { recordOrNone } from '../api/records.js';
 import { compileGroup } from './cluster-facts.js';
 import { deliveryMode, isOffline, isUnreachable } from './delivery-mode.js';
 import {
@@ -22,7 +29,24 @@ import {
 export const OFFLINE = 'Offline';
 export const WAIT_CHECK_IN = 'WaitCheckIn';
 
+/** Agents that do not strike off what they have uninstalled, such as Fleet's, must not let the list grow for ever. */
+const MAX_PENDING_UNINSTALLS = 1000;
+
+/** What this process knows of whether a direct cluster answers. */
+export interface Probe {
+  /** False until the first one has. */
+  readonly ended: boolean;
+  /** Why it does not answer, and the remedy. */
+  readonly cause?: string;
+}
+
+export interface Probes {
+  probeOf(cluster: Cluster): Probe;
+  onProbeChange(listener: (cluster: Cluster) => void): void;
+}
+
 export interface ClusterView {
+  readonly probe?: Probe;
   readonly deployments: readonly BundleDeployment[];
   readonly now: number;
   readonly checkinIntervalMs: number;
@@ -54,9 +78,28 @@ function countSources(deployments: readonly BundleDeployment[], label: string, o
   return { desired: sources.size, ready: [...sources.values()].filter(Boolean).length };
 }
 
+/** What a probe has against a direct cluster. Until a new worker's first has ended, the last worker's verdict stands. */
+function objection({ status }: Cluster, { ended, cause }: Probe): ConditionUpdate | undefined {
+  if (ended) return cause ? notReady(OFFLINE, `the cluster is offline: ${cause}`) : undefined;
+  const before = findCondition(status?.conditions, CONDITION.ready);
+  if (!before || before.reason === WAIT_CHECK_IN) return notReady(WAIT_CHECK_IN, 'it has not answered yet');
+  return before.reason === OFFLINE ? notReady(OFFLINE, before.message ?? OFFLINE) : undefined;
+}
+
+/** The orders and reports of sweeps, without the oldest orders past the limit and the releases that are claimed again. */
+function tidyLeftovers({ status = {} }: Cluster, deployments: readonly BundleDeployment[]): ClusterStatus {
+  const orders = Object.entries(status.pendingUninstalls ?? {})
+    .sort(([, a], [, b]) => compareBytes(b.deletedAt ?? '', a.deletedAt ?? ''))
+    .slice(0, MAX_PENDING_UNINSTALLS);
+  const unclaimed = Object.entries(status.unclaimedReleases ?? {}).filter(
+    ([name]) => !deployments.some(({ metadata }) => metadata.name === name),
+  );
+  return { pendingUninstalls: recordOrNone(orders), unclaimedReleases: recordOrNone(unclaimed) };
+}
+
 /** The whole status that a Cluster should have. Fields and conditions of other writers are carried over. */
 export function clusterStatus(cluster: Cluster, view: ClusterView): ClusterStatus {
-  const { now, checkinIntervalMs, problem } = view;
+  const { now, checkinIntervalMs, problem, probe } = view;
   const lastSeen = cluster.status?.agent?.lastSeen;
   const deployments = view.deployments.filter(({ metadata }) => !metadata.deletionTimestamp);
   const items = deployments.map((deployment) => ({
@@ -66,7 +109,8 @@ export function clusterStatus(cluster: Cluster, view: ClusterView): ClusterStatu
   }));
   const summary = summarize(items);
   const silent = isOffline(cluster, undefined, now, checkinIntervalMs);
-  const offline = silent || (deliveryMode(cluster) === 'Direct' && deployments.some(isUnreachable));
+  const direct = deliveryMode(cluster) === 'Direct';
+  const offline = silent || (direct && deployments.some(isUnreachable));
   const unseen = deliveryMode(cluster) === 'Agent' && !lastSeen;
   const gitRepos = countSources(deployments, LABEL.repoName, silent);
   const helmOps = countSources(deployments, LABEL.helmOpName, silent);
@@ -74,9 +118,11 @@ export function clusterStatus(cluster: Cluster, view: ClusterView): ClusterStatu
   let ready = readyCondition(summary, 'Bundle');
   if (silent) ready = notReady(OFFLINE, `the cluster is offline: its agent last checked in at ${lastSeen}`);
   else if (unseen && deployments.length === 0) ready = notReady(WAIT_CHECK_IN, 'its agent has not checked in yet');
+  const objected = direct && probe && ready.status === 'True' ? objection(cluster, probe) : undefined;
 
   return {
     ...cluster.status,
+    ...tidyLeftovers(cluster, deployments),
     namespace: deploymentNamespaceOf(cluster),
     summary,
     resourceCounts: addResourceCounts(items.map((item) => resourceCountsOf(item.deployment, item.offline))),
@@ -86,9 +132,9 @@ export function clusterStatus(cluster: Cluster, view: ClusterView): ClusterStatu
     readyHelmOps: helmOps.ready,
     display: {
       readyBundles: readyFraction(summary),
-      state: offline ? OFFLINE : unseen ? WAIT_CHECK_IN : worstState(summary),
+      state: offline ? OFFLINE : unseen ? WAIT_CHECK_IN : (objected?.reason ?? worstState(summary)),
     },
-    conditions: withConditions(cluster.status?.conditions, ready, problem, now),
+    conditions: withConditions(cluster.status?.conditions, objected ?? ready, problem, now),
   };
 }
 

@@ -2,7 +2,7 @@ import { BUNDLE_DEPLOYMENT } from '../../api/bundle-deployment.js';
 import { CLUSTER, type Cluster } from '../../api/cluster.js';
 import { findCondition } from '../../api/conditions.js';
 import { CONDITION, LABEL } from '../../api/keys.js';
-import { keyOf, type KubeObject } from '../../api/object.js';
+import { keyOf, refOf, type KubeObject } from '../../api/object.js';
 import { byName } from '../../api/order.js';
 import { shardOf } from '../../hub/hub.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -57,19 +57,28 @@ async function whyOffline(client: KubeClient, cluster: Cluster): Promise<Finding
   }
   const deployments = await client.list(BUNDLE_DEPLOYMENT, { namespace: status?.namespace });
   const cause = findCondition(deployments.find(isUnreachable)?.status?.conditions, CONDITION.reachable)?.message;
-  return problem(`${keyOf(metadata)}: ${cause ?? 'it is offline'}`);
+  return problem(`${keyOf(metadata)}: ${cause ?? findCondition(status?.conditions, CONDITION.ready)?.message}`);
 }
 
 /** What the workers report. This machine's own route to a cluster would say nothing about theirs. */
 export async function checkClusters(client: KubeClient): Promise<Finding[]> {
   const clusters = (await client.list(CLUSTER)).sort(byName);
   const inState = (state: string) => clusters.filter(({ status }) => status?.display?.state === state);
+  const agentless = inState(WAIT_CHECK_IN).filter((cluster) => deliveryMode(cluster) !== 'Direct');
+  const unclaimed = clusters.flatMap(({ metadata, status }) =>
+    Object.entries(status?.unclaimedReleases ?? {}).map(([bundle, release]) => ({ metadata, bundle, release })),
+  );
   const findings = [
     ...(await firstFew(inState(OFFLINE), (cluster) => whyOffline(client, cluster))),
-    ...(await firstFew(inState(WAIT_CHECK_IN), ({ metadata }) => ({
+    ...(await firstFew(agentless, ({ metadata }) => ({
       level: 'warning',
       message: `${keyOf(metadata)}: no agent has checked in yet`,
       remedy: `apply on that cluster what this prints: fairlead cluster token ${metadata.name} -n ${metadata.namespace}`,
+    }))),
+    ...(await firstFew(unclaimed, ({ metadata, bundle, release }) => ({
+      level: 'warning',
+      message: `${keyOf(metadata)}: no Bundle claims the release ${release}, which is kept`,
+      remedy: `apply the Bundle ${bundle} again, or run on that cluster: helm uninstall ${refOf(release).name} -n ${refOf(release).namespace}`,
     }))),
   ];
   return findings.length > 0 ? findings : [ok(`none of ${clusters.length} is reported offline`)];

@@ -3,6 +3,7 @@ import { messageOf } from '../../api/errors.js';
 import { FINALIZER } from '../../api/keys.js';
 import { keyOf } from '../../api/object.js';
 import { recordEvent } from '../../kube/events.js';
+import { orderUninstall } from '../../kube/uninstall-orders.js';
 import { setFinalizer } from '../../kube/update.js';
 import { deliveryMode } from '../../planning/delivery-mode.js';
 import { readCluster } from './hub-view.js';
@@ -79,6 +80,7 @@ export class Finalizers {
     const cluster = await readCluster(this.options, deployment, signal);
     if (cluster && !cluster.metadata.deletionTimestamp) {
       if (Date.now() < since + this.removalMs || this.isRunning(deployment)) return false;
+      await orderUninstall(client, cluster, deployment, signal);
       const { conditions = [], release = 'its release' } = deployment.status ?? {};
       const why = conditions.find(
         ({ type, status }) => ['Reachable', 'Pruned'].includes(type) && status !== 'True',

@@ -3,7 +3,7 @@ import { deploymentNamespaceOf, type Cluster } from '../../api/cluster.js';
 import { messageOf } from '../../api/errors.js';
 import { LABEL } from '../../api/keys.js';
 import { keyOf } from '../../api/object.js';
-import { updateStatus } from '../../kube/update.js';
+import { sameJson, updateStatus } from '../../kube/update.js';
 import { Engine } from '../engine.js';
 import type { Task } from '../ledger.js';
 import { unreachableStatus } from '../status.js';
@@ -31,6 +31,7 @@ export const causeOf = (route: Route | undefined): string | undefined => route?.
 /** Keeps an engine running for each direct cluster that answers, and tells it what the hub's caches report. */
 export class Follower {
   readonly connections: Connections;
+  readonly probeListeners: ((cluster: Cluster) => void)[] = [];
   private readonly engines = new Map<Link, Engine>();
   /** The engine that has been told of each BundleDeployment. */
   private readonly assigned = new Map<string, Engine>();
@@ -63,8 +64,7 @@ export class Follower {
       clusters.onChange((next, previous) => this.clusterChanged(next, previous)),
       secrets.onChange((secret) => this.connections.secretChanged(secret)),
     ];
-    for (const cluster of clusters.list())
-      if (isServedDirectly(cluster) && options.owns(cluster)) this.sweeps.keep(cluster);
+    for (const cluster of clusters.list()) this.attend(cluster);
     for (const deployment of deployments.list()) this.deploymentChanged(deployment, undefined);
   }
 
@@ -88,6 +88,13 @@ export class Follower {
     this.sweeps.stop();
     this.connections.closeAll();
     this.assigned.clear();
+  }
+
+  /** A direct Cluster of this shard is probed and swept, whether or not it has BundleDeployments. */
+  private attend(cluster: Cluster | undefined): void {
+    if (!isServedDirectly(cluster) || !this.options.owns(cluster)) return;
+    this.connections.open(cluster);
+    this.sweeps.keep(cluster);
   }
 
   private engineAt(route: Route | undefined): Engine | undefined {
@@ -143,18 +150,26 @@ export class Follower {
     const deployment = (next ?? previous)!;
     const cluster = this.engineOf(deployment) ? undefined : this.options.clusterOf(deployment);
     this.engineAt(cluster && this.connections.peek(cluster))?.siblingChanged(deployment);
+    // One that vanishes without having been deleted, as in a restore, leaves a release to report.
+    if (!next && !deployment.metadata.deletionTimestamp) this.sweepSoon(cluster);
+  }
+
+  private sweepSoon(cluster: Cluster | undefined): void {
+    if (isServedDirectly(cluster) && this.connections.peek(cluster)) this.sweeps.soon(cluster);
   }
 
   private clusterChanged(next: Cluster | undefined, previous: Cluster | undefined): void {
     const direct = isServedDirectly(next);
     const same = next?.metadata.uid === previous?.metadata.uid;
-    if (direct && this.options.owns(next)) this.sweeps.keep(next);
-    const alike = next?.metadata.generation === previous?.metadata.generation && direct === isServedDirectly(previous);
-    if (same && alike && next?.status?.namespace === previous?.status?.namespace) return;
     if (previous && (!direct || !same)) {
       this.connections.close(previous);
       if (!direct) this.sweeps.cancel(previous);
     }
+    this.attend(next);
+    const orders = next?.status?.pendingUninstalls;
+    if (orders && !sameJson(orders, previous?.status?.pendingUninstalls)) this.sweepSoon(next);
+    const alike = next?.metadata.generation === previous?.metadata.generation && direct === isServedDirectly(previous);
+    if (same && alike && next?.status?.namespace === previous?.status?.namespace) return;
     if (direct && this.connections.peek(next)) this.connections.open(next);
     for (const deployment of this.deploymentsOn((next ?? previous)!)) this.deploymentChanged(deployment, deployment);
   }
@@ -164,6 +179,7 @@ export class Follower {
     const cause = causeOf(route);
     if (cause) this.options.log.warn({ cluster: keyOf(cluster.metadata), cause }, 'cluster is unreachable');
     if (route.link?.up) this.sweeps.soon(cluster);
+    for (const listener of this.probeListeners) listener(cluster);
     for (const deployment of this.deploymentsOn(cluster)) {
       this.assign(deployment);
       const dueAt = this.engineOf(deployment)?.dueAt(deployment) ?? Infinity;
@@ -211,7 +227,7 @@ export class Follower {
     const namespace = cluster && deploymentNamespaceOf(cluster);
     if (!isServedDirectly(cluster) || !namespace) return true;
     if ([clusters, deployments].some((cache) => !cache.synced || cache.error)) return false;
-    const scope = { namespace, placement: placementIn(cluster, systemNamespace) };
+    const scope = { cluster, namespace, placement: placementIn(cluster, systemNamespace) };
     try {
       return (await this.engineAt(this.connections.open(cluster))?.sweep(scope)) ?? true;
     } catch (error) {

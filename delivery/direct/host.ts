@@ -3,6 +3,7 @@ import type { BundleDeployment } from '../../api/bundle-deployment.js';
 import type { Cluster } from '../../api/cluster.js';
 import { InputError } from '../../api/errors.js';
 import { keyOf, type ObjectRef } from '../../api/object.js';
+import type { Probes } from '../../planning/cluster-status.js';
 import type { Outcome } from '../engine.js';
 import type { ClusterConnection } from '../site.js';
 import type { Route } from './connections.js';
@@ -21,7 +22,7 @@ export interface Delivered {
   readonly retryInMs?: number;
 }
 
-export interface DirectHost {
+export interface DirectHost extends Probes {
   /** Whether `deliver` would do anything now. Synchronous and cheap. */
   hasWork(bundle: ObjectRef): boolean;
   /**
@@ -31,8 +32,6 @@ export interface DirectHost {
   deliver(bundle: ObjectRef, options: { readonly full: boolean }, signal: AbortSignal): Promise<Delivered>;
   /** The pooled connection; ask each time, as it is rebuilt when the Secret changes. A bad kubeconfig is an `InputError`. */
   connection(cluster: Cluster): Promise<ClusterConnection>;
-  /** Why a cluster that has been connected to cannot be reached just now. */
-  whyUnreachable(cluster: Cluster): string | undefined;
   stop(): void;
 }
 
@@ -102,7 +101,13 @@ export function createDirectHost(options: DirectHostOptions): DirectHost {
         : new Error(`the connection to ${keyOf(cluster.metadata)} was closed`);
     },
 
-    whyUnreachable: (cluster) => causeOf(connections.peek(cluster)),
+    probeOf(cluster) {
+      const route = connections.peek(cluster);
+      const cause = causeOf(route);
+      return { ended: Boolean(cause ?? route?.link?.up), cause };
+    },
+
+    onProbeChange: (listener) => void follower.probeListeners.push(listener),
     stop,
   };
 }

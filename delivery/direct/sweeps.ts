@@ -39,7 +39,7 @@ export class Sweeps {
     const again = (complete: boolean) => {
       if (this.timers.get(key) !== timer) return;
       if (complete) this.schedule(key, this.periodMs);
-      else this.schedule(key, backoffMs(failures + 1, this.periodMs), failures + 1);
+      else this.schedule(key, Math.min(backoffMs(failures + 1), this.periodMs), failures + 1);
     };
     const timer: NodeJS.Timeout = setTimeout(
       () => void this.sweep(key).then(again),

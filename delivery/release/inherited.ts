@@ -15,13 +15,15 @@ function marksOf(secret: Secret): Labels {
 }
 
 /**
- * The releases that Fleet's agent last wrote at or after `since`, and that no BundleDeployment in `namespace` reports,
- * each with the name of the one that it was for. Only the record itself tells, so each is read, and none is kept.
+ * The releases that Fleet's agent last wrote at or after `since`, or for one of the `deleted` BundleDeployments, and
+ * that none in `namespace` reports, each with the name of the one that it was for. Only the record itself tells, so
+ * each is read, and none is kept.
  */
 export async function inheritedReleases(
   { site, hub, placement, signal }: Omit<Pass, 'deployment'>,
   namespace: string,
   since: string,
+  deleted: ReadonlyMap<string, unknown>,
 ): Promise<[name: string, revision: Revision][]> {
   const reported = new Set(
     hub
@@ -31,11 +33,12 @@ export async function inheritedReleases(
   );
   const found: [string, Revision][] = [];
   for (const revision of site.releases.find('cluster', UNLABELLED)) {
-    if (reported.has(keyOf(revision)) || (revision.secret.creationTimestamp ?? '') < since) continue;
+    const older = (revision.secret.creationTimestamp ?? '') < since;
+    if (reported.has(keyOf(revision)) || (older && deleted.size === 0)) continue;
     if ((await site.releases.history(revision)).at(-1)?.version !== revision.version) continue;
     const secret = await site.client.get(SECRET, revision.secret, { signal });
     const { [ANNOTATION.bundleId]: name, [ANNOTATION.agentNamespace]: agent } = secret ? marksOf(secret) : {};
-    if (name && agent === placement.agentNamespace) found.push([name, revision]);
+    if (name && agent === placement.agentNamespace && (!older || deleted.has(name))) found.push([name, revision]);
   }
   return found;
 }

@@ -10,6 +10,8 @@ export const CLUSTER_LABEL = 'fairlead.dev/cluster';
 export const MARK = {
   deploymentID: 'fairlead.dev/deployment-id',
   deploymentNamespace: 'fairlead.dev/deployment-namespace',
+  /** By the hub's clock. */
+  deploymentCreated: 'fairlead.dev/deployment-created',
   bundleNamespace: 'fairlead.dev/bundle-namespace',
   repo: 'fairlead.dev/repo',
   deleteNamespace: 'fairlead.dev/delete-namespace',
@@ -26,11 +28,12 @@ export function recordLabels({ deployment, placement }: Job): Labels {
 
 export function recordMarks(job: Job, leftovers: readonly ObjectId[], copies: readonly ObjectId[]): Labels {
   const { deployment, options, placement } = job;
-  const { name, namespace, labels = {} } = deployment.metadata;
+  const { name, namespace, creationTimestamp, labels = {} } = deployment.metadata;
   const optional = {
     [ANNOTATION.commit]: labels[LABEL.commit],
     [MARK.deploymentID]: deployment.spec?.deploymentID,
     [MARK.deploymentNamespace]: namespace,
+    [MARK.deploymentCreated]: creationTimestamp,
     [MARK.bundleNamespace]: labels[LABEL.bundleNamespace],
     [MARK.repo]: labels[LABEL.repoName],
     [MARK.deleteNamespace]: options.deleteNamespace,

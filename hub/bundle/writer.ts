@@ -5,6 +5,7 @@ import { messageOf } from '../../api/errors.js';
 import { ANNOTATION, FINALIZER, LABEL } from '../../api/keys.js';
 import { keyOf } from '../../api/object.js';
 import { isConflict, isNotFound } from '../../kube/errors.js';
+import { orderUninstall } from '../../kube/uninstall-orders.js';
 import { setFinalizer } from '../../kube/update.js';
 import type { Desired } from '../../planning/revision.js';
 import type { Hub } from '../hub.js';
@@ -156,7 +157,8 @@ export class DeploymentWriter {
   }
 
   private async remove(deployment: BundleDeployment, signal: AbortSignal): Promise<void> {
-    const { uid, resourceVersion } = deployment.metadata;
+    const { uid, resourceVersion, finalizers } = deployment.metadata;
+    if (!finalizers?.includes(FINALIZER.bundleDeployment)) await this.leaveToSweep(deployment, signal);
     if (!(await this.hub.client.delete(BUNDLE_DEPLOYMENT, deployment.metadata, { uid, resourceVersion, signal }))) {
       await this.hub.deployments.refresh(deployment.metadata, signal);
     }
@@ -169,5 +171,17 @@ export class DeploymentWriter {
 
   private release(deployment: BundleDeployment, signal: AbortSignal): Promise<unknown> {
     return setFinalizer(this.hub.client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal);
+  }
+
+  private async release(deployment: BundleDeployment, signal: AbortSignal): Promise<void> {
+    await this.leaveToSweep(deployment, signal);
+    await setFinalizer(this.hub.client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal);
+  }
+
+  /** Nothing waits for this uninstall, and whoever must do it may be away. */
+  private async leaveToSweep(deployment: BundleDeployment, signal: AbortSignal): Promise<void> {
+    const cluster = this.hub.clusterOf(deployment);
+    if (cluster && !cluster.metadata.deletionTimestamp)
+      await orderUninstall(this.hub.client, cluster, deployment, signal);
   }
 }

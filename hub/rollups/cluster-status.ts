@@ -1,7 +1,7 @@
 import { CLUSTER, deploymentNamespaceOf, type Cluster } from '../../api/cluster.js';
 import { keyOf } from '../../api/object.js';
 import { updateStatus } from '../../kube/update.js';
-import { clusterStatus } from '../../planning/cluster-status.js';
+import { clusterStatus, type Probes } from '../../planning/cluster-status.js';
 import { onlineUntil } from '../../planning/delivery-mode.js';
 import { debounceKeys } from '../debounce.js';
 import type { Hub } from '../hub.js';
@@ -11,7 +11,7 @@ import { WorkQueue } from '../work-queue.js';
 export type ReportCluster = (cluster: Cluster, problem: string | undefined) => void;
 
 /** Keeps the status of this shard's Clusters in step with their BundleDeployments, whichever shard wrote those. */
-export function startClusterStatus(hub: Hub): ReportCluster {
+export function startClusterStatus(hub: Hub, probes: Probes | undefined): ReportCluster {
   const { client, log, signal } = hub;
   /** A Cluster gets no status before its first report, so that it is never shown as sound and then corrected. */
   const problems = new Map<string, string | undefined>();
@@ -23,7 +23,7 @@ export function startClusterStatus(hub: Hub): ReportCluster {
     const [now, problem] = [Date.now(), problems.get(key)];
     const statusOf = (cluster: Cluster) => {
       const deployments = problem ? [] : hub.deploymentsIn(deploymentNamespaceOf(cluster) ?? '');
-      return clusterStatus(cluster, { deployments, now, checkinIntervalMs, problem });
+      return clusterStatus(cluster, { deployments, now, checkinIntervalMs, problem, probe: probes?.probeOf(cluster) });
     };
     const written = await updateStatus(client, CLUSTER, known, statusOf, { signal });
     // Silence makes no event, so only a timer can notice it.
@@ -42,6 +42,7 @@ export function startClusterStatus(hub: Hub): ReportCluster {
   hub.clusters.onChange((next, previous) => {
     if (previous && !(next && hub.owns(next))) problems.delete(keyOf(previous.metadata));
   });
+  probes?.onProbeChange(({ metadata }) => touch(keyOf(metadata)));
   hub.configSource.onChange(() => problems.forEach((_, key) => touch(key)));
 
   return (cluster, problem) => {

@@ -1,11 +1,13 @@
+import { jest } from '@jest/globals';
 import { BUNDLE_DEPLOYMENT } from '../../api/bundle-deployment.js';
 import { CLUSTER } from '../../api/cluster.js';
 import { CONFIG_MAP, EVENT, SECRET, secretData } from '../../api/core.js';
-import { ANNOTATION } from '../../api/keys.js';
+import { ANNOTATION, LABEL } from '../../api/keys.js';
 import { objectSet } from '../../api/names.js';
 import { toYaml } from '../../api/yaml.js';
 import { markedFor } from '../../delivery/objects/identity.js';
 import { encodeRelease } from '../../delivery/release/record.js';
+import { orderUninstall } from '../../kube/uninstall-orders.js';
 import { kubeconfigText } from '../../sandbox/kubeconfig.js';
 import { eventually, startSandbox, type Sandbox } from '../support/sandbox.js';
 import { chart, condition, configMap, Rig, SYSTEM, WORKSPACE } from './rig.js';
@@ -42,6 +44,14 @@ const setKubeconfig = (t, value: string) =>
     { namespace: WORKSPACE, name: t.cluster.spec.kubeConfigSecret },
     { data: secretData({ value }) },
   );
+
+/** Takes a BundleDeployment away without an uninstall, and leaves an order for one, as changed by `order`. */
+async function orphan(t, { metadata, ...rest }, order: object | false = {}) {
+  const deleted = { metadata, ...rest, ...order };
+  await rig.hub.patch(BUNDLE_DEPLOYMENT, metadata, { metadata: { finalizers: null } });
+  await t.remove(metadata.name);
+  if (order) await orderUninstall(rig.hub, t.cluster, deleted, new AbortController().signal);
+}
 
 /** Waits until the host follows the deployment and has checked it in full. */
 async function resync(name: string) {
@@ -125,6 +135,72 @@ describe('restarts', () => {
     await t.deploy('app', [configMap('a')]);
     expect(await t.history()).toEqual(['app:1 deployed']);
   });
+});
+
+describe('a move to another shard', () => {
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'first' } };
+  const files = (v: string) => [secret, configMap('app', { v })];
+  const correcting = { correctDrift: { enabled: true } };
+  let successor: Rig;
+  afterEach(() => successor.stop());
+
+  /** The old shard reaches the hub and the cluster through proxies, and the new one reaches them directly. */
+  async function twoShards() {
+    const name = `f${++tests}`;
+    const [toHub, toCluster] = [await sandbox.startProxy(sandbox.hub), await sandbox.startProxy(sandbox.hub)];
+    const of = (shard?: string) => (object) =>
+      object.metadata.labels?.[LABEL.cluster] === name && object.metadata.labels[LABEL.shard] === shard;
+    const data = secretData({ value: toCluster.kubeconfig });
+    const secrets: any = { get: async (metadata) => ({ metadata, data }), onChange: () => () => {} };
+    rig = await new Rig(sandbox, { owns: of(), secrets }, toHub).start();
+    successor = await new Rig(sandbox, { owns: of('new') }).start();
+    const t = await rig.cluster(sandbox.hub, name);
+    await t.deploy('app', files('1'), correcting);
+    const move = async () => {
+      const labels = { [LABEL.shard]: 'new' };
+      await rig.hub.patch(BUNDLE_DEPLOYMENT, { namespace: t.home, name: 'app' }, { metadata: { labels } });
+      await t.deploy('app', files('3'), correcting);
+    };
+    const versions = async () => (await t.writes()).filter((write) => write.includes('configmaps')).length;
+    return { t, toHub, toCluster, move, versions };
+  }
+
+  test('ends the apply that the old shard has in flight', async () => {
+    const { t, toCluster, move } = await twoShards();
+    const held = toCluster.inject({ method: 'PATCH', path: /configmaps\/app/, reply: 'hang' });
+    const delivered = jest.spyOn(rig.host, 'deliver');
+    await t.put('app', files('2'), correcting);
+    await eventually(() => held.hits > 0);
+    await move();
+    let ended = false;
+    void Promise.all(delivered.mock.results.map(({ value }) => value)).then(() => (ended = true));
+    await eventually(() => ended);
+    expect((await t.get(configMap('app'))).data).toEqual({ v: '3' });
+  });
+
+  test.each(['is in the middle of an apply', 'corrects drift'])(
+    'an old shard that has not heard of it, and %s, leaves the newer release alone',
+    async (activity) => {
+      const { t, toHub, toCluster, move, versions } = await twoShards();
+      let held;
+      if (activity !== 'corrects drift') {
+        held = toCluster.delay(/namespaces\/[^/]+\/secrets\?fieldManager/);
+        await t.put('app', files('2'), correcting);
+        await eventually(() => held.hits > 0);
+      }
+      const deaf = toHub.delay(/bundledeployments\?watch/);
+      const before = await versions();
+      await move();
+      held?.remove();
+      await eventually(async () => rig.logged.join().includes('another shard') || (await versions()) > before + 1);
+      expect(await versions()).toBe(before + 1);
+      await rig.deliver('app', true);
+      expect([await versions(), (await t.get(configMap('app'))).data]).toEqual([before + 1, { v: '3' }]);
+      const { spec, status } = (await t.deployment('app'))!;
+      expect(status).toMatchObject({ appliedDeploymentID: spec?.deploymentID, display: { state: 'Ready' } });
+      deaf.remove();
+    },
+  );
 });
 
 describe('releases that others wrote', () => {
@@ -250,14 +326,35 @@ describe('clusters that do not answer', () => {
   ])('a sweep spares a release while %s', async (_, reason) => {
     const t = await start(sandbox.hub, { sweepMs: 100 });
     for (const name of ['spared', 'swept']) {
-      const { metadata } = await t.deploy(name, [configMap(name)]);
+      const deployment = await t.deploy(name, [configMap(name)]);
       if (name === 'spared') rig[reason].add(name);
-      await rig.hub.patch(BUNDLE_DEPLOYMENT, metadata, { metadata: { finalizers: null } });
-      await t.remove(name);
+      await orphan(t, deployment);
     }
     await eventually(async () => expect(await t.history()).toEqual(['spared:1 deployed']));
     rig[reason].clear();
     await eventually(async () => expect(await t.history()).toEqual([]));
+  });
+
+  test('a sweep follows its orders, and reports a release that has none or is newer than its order', async () => {
+    const t = await start(sandbox.hub, { sweepMs: 100 });
+    const deploy = (name: string) => t.deploy(name, [configMap(name)]);
+    await orphan(t, await deploy('unknown'), false);
+    await orphan(t, await deploy('newer'), { metadata: { name: 'newer', deletionTimestamp: '2020-01-01T00:00:00Z' } });
+    await orphan(t, await deploy('kept'), { spec: { options: { keepResources: true } } });
+    await orphan(t, await deploy('swept'));
+    await orderUninstall(rig.hub, t.cluster, await deploy('back'), new AbortController().signal);
+    const untilReported = (...names: string[]) =>
+      eventually(async () =>
+        expect((await rig.hub.get(CLUSTER, t.cluster.metadata))?.status).toEqual({
+          unclaimedReleases: Object.fromEntries(names.map((name) => [name, `${t.namespace}/${name}`])),
+        }),
+      );
+    await untilReported('newer', 'unknown');
+    expect(await t.history()).toEqual(['back:1 deployed', 'newer:1 deployed', 'unknown:1 deployed']);
+    const left = await rig.hub.list(CONFIG_MAP, { namespace: t.namespace });
+    expect(left.map(({ metadata }) => metadata.name)).toEqual(['back', 'kept', 'newer', 'unknown']);
+    await t.helm('uninstall', 'unknown');
+    await untilReported('newer');
   });
 
   test('a sweep that fails is repeated without waiting for the next one', async () => {
@@ -281,9 +378,7 @@ describe('clusters that do not answer', () => {
     await t.remove('app');
 
     const again = await rig.cluster(sandbox.hub, t.namespace);
-    const { metadata } = await again.deploy('orphan', [configMap('b')]);
-    await rig.hub.patch(BUNDLE_DEPLOYMENT, metadata, { metadata: { finalizers: null } });
-    await again.remove('orphan');
+    await orphan(again, await again.deploy('orphan', [configMap('b')]));
     await eventually(async () => expect(await t.history()).toEqual(['app:1 deployed']));
     expect(await t.get(configMap('a'))).toBeDefined();
   });

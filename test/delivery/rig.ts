@@ -17,6 +17,7 @@ import { Informer } from '../../kube/informer.js';
 import { NamedObjects } from '../../kube/named-objects.js';
 import { update } from '../../kube/update.js';
 import { clientOf } from '../../sandbox/client.js';
+import type { Credentials } from '../../sandbox/kubeconfig.js';
 import { eventually, type Sandbox } from '../support/sandbox.js';
 
 export const WORKSPACE = 'fleet-default';
@@ -95,6 +96,7 @@ export class Rig {
   constructor(
     readonly sandbox: Sandbox,
     readonly options: Partial<DirectHostOptions> = {},
+    readonly routeToHub: Credentials = sandbox.hub,
   ) {}
 
   get hub() {
@@ -108,7 +110,7 @@ export class Rig {
   async start(): Promise<this> {
     const stopped = new AbortController();
     const { signal } = stopped;
-    const client = clientOf(this.sandbox.hub);
+    const client = clientOf(this.routeToHub);
     const deployments = (this.#deployments = new Informer(client, BUNDLE_DEPLOYMENT, { signal }));
     const clusters = (this.#clusters = new Informer(client, CLUSTER, { signal }));
     const byNamespace = clusters.index(deploymentNamespaceOf);

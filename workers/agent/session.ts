@@ -1,10 +1,10 @@
 import { once, setMaxListeners } from 'node:events';
 import { BUNDLE_DEPLOYMENT, type BundleDeployment } from '../../api/bundle-deployment.js';
 import type { Cluster } from '../../api/cluster.js';
-import { timestamp } from '../../api/conditions.js';
 import type { Log } from '../../api/log.js';
 import { keyOf } from '../../api/object.js';
 import { placementIn } from '../../delivery/direct/hub-view.js';
+import { DEFAULT_TIMING } from '../../delivery/direct/options.js';
 import { Engine } from '../../delivery/engine.js';
 import type { Hub } from '../../delivery/hub.js';
 import { backoffMs } from '../../delivery/retry.js';
@@ -26,7 +26,8 @@ export interface SessionOptions {
 }
 
 const CONCURRENCY = 32;
-const FIRST_SWEEP_MS = 5000;
+/** A sweep leaves deliveries a head start, and a burst of removals shares one. */
+const SWEEP_DELAY_MS = 5000;
 const RESYNC_MS = 30 * 60_000;
 /** A burst of work shares one check that the credential still holds. */
 const TRUST_MS = 1000;
@@ -75,11 +76,7 @@ export class Session {
       hub: this.hubView(),
       log,
       onDue: ({ metadata }) => this.runs.add(keyOf(metadata)),
-      onRemoved: (deployment) =>
-        Promise.resolve(
-          this.followed.get(keyOf(deployment.metadata))?.metadata.uid === deployment.metadata.uid &&
-            this.followed.delete(keyOf(deployment.metadata)),
-        ),
+      onRemoved: (deployment) => Promise.resolve(this.leaveToSweep(deployment)),
     });
   }
 
@@ -92,9 +89,9 @@ export class Session {
       options.signal.throwIfAborted();
       await this.checkIn();
       await deployments.ready();
-      deployments.onChange((next, previous) => this.follow(next ?? (previous && leaving(previous))));
+      deployments.onChange((next, previous) => (next ? this.follow(next) : this.noteGone(previous!)));
       deployments.list().forEach((deployment) => this.follow(deployment));
-      this.chores.addAfter('resync', FIRST_SWEEP_MS);
+      this.chores.addAfter('resync', SWEEP_DELAY_MS);
       options.log.info({ cluster: keyOf(options.credential.cluster), deployments: deployments.size }, 'agent ready');
       if (!signal.aborted) await once(signal, 'abort');
       throw signal.reason;
@@ -114,7 +111,8 @@ export class Session {
       deploymentsIn: (namespace) => (namespace === this.options.credential.namespace ? deployments.list() : []),
       placementOf: () => this.placement(),
       // The hub marks a closed window on the BundleDeployment, and cannot while it is out of reach.
-      windowOpen: () => !deployments.error || !this.cluster.status?.scheduled,
+      windowOpen: ({ metadata }) =>
+        metadata.deletionTimestamp ? this.wasOpenWhenAsked() : !deployments.error || !this.cluster.status?.scheduled,
       clusterStands: (deployment, signal) => this.mayUninstall(deployment, signal),
     };
   }
@@ -123,8 +121,25 @@ export class Session {
     return { ...placementIn(this.cluster, ''), agentNamespace: this.options.agentNamespace };
   }
 
-  private follow(deployment: BundleDeployment | undefined): void {
-    if (!deployment) return;
+  private wasOpenWhenAsked(): boolean {
+    const { scheduled, activeSchedule } = this.cluster.status ?? {};
+    return !scheduled || !!activeSchedule;
+  }
+
+  /** A BundleDeployment that we never saw deleted may only have been lost, as in a restore. The sweep can tell. */
+  private noteGone(deployment: BundleDeployment): void {
+    if (deployment.metadata.deletionTimestamp) return this.follow(deployment);
+    this.engine.forget(deployment);
+    this.leaveToSweep(deployment);
+  }
+
+  private leaveToSweep({ metadata }: BundleDeployment): void {
+    if (this.followed.get(keyOf(metadata))?.metadata.uid === metadata.uid) this.followed.delete(keyOf(metadata));
+    this.failedSweeps = 0;
+    this.chores.addAfter('sweep', SWEEP_DELAY_MS);
+  }
+
+  private follow(deployment: BundleDeployment): void {
     const key = keyOf(deployment.metadata);
     this.followed.set(key, deployment);
     this.engine.observe(deployment);
@@ -167,7 +182,9 @@ export class Session {
       signal,
     });
     await this.askHub(true);
-    return !live || !!live.metadata.deletionTimestamp || live.metadata.uid !== metadata.uid;
+    if (live && !live.metadata.deletionTimestamp) return false;
+    // The hub checked the window as it deleted. That holds for as long as it does on a direct cluster.
+    return this.wasOpenWhenAsked() || Date.now() < Date.parse(metadata.deletionTimestamp!) + DEFAULT_TIMING.removalMs;
   }
 
   private async askHub(dryRun: boolean): Promise<void> {
@@ -191,18 +208,20 @@ export class Session {
 
   private async sweep(): Promise<void> {
     if (this.deployments.error) throw this.deployments.error;
+    await this.askHub(true);
     const complete = await this.engine.sweep({
+      cluster: this.cluster,
       namespace: this.options.credential.namespace,
       placement: this.placement(),
       // Older releases were deployed for an earlier Cluster, whose deletion leaves its workloads running.
       inheritsSince: this.cluster.metadata.creationTimestamp,
     });
     this.failedSweeps = complete ? 0 : this.failedSweeps + 1;
-    if (!complete) this.chores.addAfter('sweep', backoffMs(this.failedSweeps, RESYNC_MS));
+    if (!complete) this.chores.addAfter('sweep', backoffMs(this.failedSweeps));
   }
 
   private async resync(): Promise<void> {
-    await this.sweep();
+    this.chores.add('sweep');
     for (const key of this.swept ? this.followed.keys() : []) {
       this.resyncing.add(key);
       this.runs.add(key);
@@ -213,6 +232,7 @@ export class Session {
 
   private catchUp(): void {
     this.chores.add('checkIn');
+    this.chores.addAfter('sweep', SWEEP_DELAY_MS);
     for (const deployment of this.followed.values()) this.follow(deployment);
   }
 
@@ -222,9 +242,4 @@ export class Session {
         new Error('the hub refuses its credential; apply the output of `fairlead cluster token` to register again'),
       );
   }
-}
-
-function leaving(deployment: BundleDeployment): BundleDeployment {
-  const { deletionTimestamp = timestamp() } = deployment.metadata;
-  return { ...deployment, metadata: { ...deployment.metadata, deletionTimestamp } };
 }
