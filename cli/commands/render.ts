@@ -1,10 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { InputError } from '../../api/errors.js';
-import type { Labels } from '../../api/object.js';
-import { isRecord } from '../../api/records.js';
-import { parseYaml, toYaml } from '../../api/yaml.js';
+import { toYaml } from '../../api/yaml.js';
 import { renderOffline } from '../../bundles/render/offline.js';
 import { releaseOf } from '../../bundles/render/release.js';
 import { located } from '../../bundles/scan/check.js';
@@ -15,10 +12,9 @@ import { chartAccess, withChartFlags, type ChartFlags } from '../chart-flags.js'
 import { workspaceOf } from '../connect.js';
 import { localSource } from '../local-source.js';
 import { imaginedCluster, withClusterFlags, type ClusterFlags } from '../offline/imagined-cluster.js';
+import { templateFacts, withTemplateFlags, type TemplateFlags } from '../offline/template-flags.js';
 
-interface Flags extends ClusterFlags, ChartFlags {
-  readonly annotation?: Labels;
-  readonly templateValues?: string;
+interface Flags extends ClusterFlags, TemplateFlags, ChartFlags {
   readonly namespace?: string;
   readonly repo?: string;
   readonly kubeVersion?: string;
@@ -32,9 +28,7 @@ export default (command: Command): void => {
   command
     .description('Print the objects that a cluster would get from a folder. Needs no cluster')
     .argument('[dir]', 'a bundle, or a folder of bundles', '.');
-  withClusterFlags(command)
-    .option('--annotation <key=value>', 'an annotation of the cluster; may be repeated', annotationFlag)
-    .option('--template-values <file>', "a YAML file that stands for the cluster's spec.templateValues")
+  withTemplateFlags(withClusterFlags(command))
     .option('-n, --namespace <name>', "the cluster's workspace (default: $NAMESPACE, else fleet-local)")
     .option('--repo <name>', "the start of each Bundle's name (default: the name of the current folder)")
     .option('--kube-version <version>', 'the Kubernetes version that charts see')
@@ -50,29 +44,12 @@ async function render(dir: string, flags: Flags): Promise<void> {
     overrides: { targets: EVERY_CLUSTER, targetRestrictions: EVERY_CLUSTER },
     credentials: chartAccess(flags),
   });
-  const facts = {
-    ...imaginedCluster(flags, workspaceOf(flags)),
-    annotations: flags.annotation ?? {},
-    templateValues: flags.templateValues ? readTemplateValues(flags.templateValues) : {},
-  };
+  const facts = { ...imaginedCluster(flags, workspaceOf(flags)), ...templateFacts(flags) };
   const results = await Promise.all(bundles.map((scanned) => renderBundle(scanned, facts, flags)));
   for (const warning of [...warnings, ...results.flatMap((result) => result.warnings)])
     console.error(`warning: ${warning}`);
   // Nothing is printed until all have rendered: part of a stream could be taken for the whole.
   process.stdout.write(results.flatMap(({ documents }) => documents).join('---\n'));
-}
-
-/** Unlike a label, an annotation may hold any text, commas included. */
-function annotationFlag(text: string, earlier: Labels = {}): Labels {
-  const at = text.indexOf('=');
-  if (at < 1) throw new InvalidArgumentError('Write key=value.');
-  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
-}
-
-function readTemplateValues(file: string): Record<string, unknown> {
-  const values = parseYaml(readFileSync(file, 'utf8'), file, { largeIntegers: 'round' }) ?? {};
-  if (!isRecord(values)) throw new InputError(`${file}: template values must be a map of keys to values`);
-  return values;
 }
 
 async function renderBundle(scanned: ScannedBundle, facts: ClusterFacts, { kubeVersion, hooks }: Flags) {

@@ -10,9 +10,10 @@ import { clusterFacts } from '../../planning/cluster-facts.js';
 import { compileOptions } from '../../planning/resolve.js';
 import { compileValues } from '../../planning/template/helm-values.js';
 import { labelFlag } from '../label-flag.js';
+import { templateFacts, withTemplateFlags, type TemplateFacts, type TemplateFlags } from '../offline/template-flags.js';
 import { scanRequest, withScanFlags, type ScanFlags } from '../scan-flags.js';
 
-interface Flags extends ScanFlags {
+interface Flags extends ScanFlags, TemplateFlags {
   readonly label?: Labels;
   readonly strict?: boolean;
 }
@@ -23,12 +24,12 @@ export default (command: Command): void => {
     .argument('[path...]', 'folders or patterns to search for bundles (default: .)')
     .option('-l, --label <key=value>', 'a label of the cluster that ${ } templates see; may be repeated', labelFlag)
     .option('--strict', 'fail on warnings too');
-  withScanFlags(command).action(validate);
+  withScanFlags(withTemplateFlags(command)).action(validate);
 };
 
 async function validate(paths: string[], flags: Flags): Promise<void> {
   const { bundles, warnings } = await scanBundles(scanRequest('validate', paths, flags));
-  const trial = renderTrial(flags.label);
+  const trial = renderTrial(templateFacts(flags), flags.label);
   const errors: string[] = [];
   const outcomes = await pLimit(4).map(bundles, (scanned) =>
     checkBundle(scanned, trial, (options) => JSON.stringify(options)).then(
@@ -50,16 +51,19 @@ async function validate(paths: string[], flags: Flags): Promise<void> {
 }
 
 /** Values that only a real cluster can supply are no fault of the bundle, so their absence is a warning. */
-function renderTrial(labels: Labels = {}): Trial {
+function renderTrial(given: TemplateFacts, labels: Labels = {}): Trial {
   return async (scanned, written, target) => {
     const { metadata, spec } = scanned.bundle;
     if (written.helm) compileValues(written.helm);
     const known = { ...labels, ...target?.clusterSelector?.matchLabels };
     const cluster = { metadata: { name: target?.clusterName ?? 'cluster', namespace: 'fleet-default', labels: known } };
-    const filled = compileOptions(written)(clusterFacts(cluster));
+    const filled = compileOptions(written)({ ...clusterFacts(cluster), ...given });
     const found = await prepareTrial(scanned, written, target);
     if (filled.kind === 'failed')
-      return [...found, `the chart was not rendered: ${filled.message}. Pass labels with -l`];
+      return [
+        ...found,
+        `the chart was not rendered: ${filled.message}. Describe a cluster with --template-values, --annotation or -l`,
+      ];
     try {
       return (await renderOffline({ name: metadata.name, resources: spec?.resources ?? [], options: filled.options }))
         .warnings;

@@ -83,3 +83,18 @@ test("validate renders each target's options and reports every bundle at fault",
     /warning: good\/fleet.yaml: .*-l\nerror: syntax\/fleet.yaml: .*nonsense.*\nerror: target\/[^]*boom[^]*target "eu"/,
   );
 });
+
+test("validate gives templates a cluster's values and annotations", async () => {
+  const greeting = '${ .ClusterValues.word } ${ .ClusterAnnotations.team }';
+  const files = {
+    ...chartFiles('web', '1.0.0', 'web/'),
+    'web/fleet.yaml': { helm: { values: { greeting } } },
+    'cluster.yaml': { word: 'hello' },
+  };
+  const strictly = ['validate', 'web', '--strict', '--annotation', 'team=shop'];
+  expect(await run(files, ...strictly)).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringMatching(/ClusterValues.word.*--template-values/),
+  });
+  expect(await run(files, ...strictly, '--template-values', 'cluster.yaml')).toMatchObject({ exitCode: 0, stderr: '' });
+});
