@@ -169,10 +169,6 @@ export class DeploymentWriter {
       await this.release(leaving, signal);
   }
 
-  private release(deployment: BundleDeployment, signal: AbortSignal): Promise<unknown> {
-    return setFinalizer(this.hub.client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal);
-  }
-
   private async release(deployment: BundleDeployment, signal: AbortSignal): Promise<void> {
     await this.leaveToSweep(deployment, signal);
     await setFinalizer(this.hub.client, BUNDLE_DEPLOYMENT, deployment, FINALIZER.bundleDeployment, false, signal);
