@@ -6,6 +6,12 @@ import type { Row } from './row.js';
 
 const MAX_MESSAGE = 160;
 
+/** A command at the end is what the reader needs next, so it stays whole. */
+function shortened(message: string): string {
+  const [, text = message, command = ''] = /^(.*)( run: fairlead .*)$/s.exec(message) ?? [];
+  return text.length > MAX_MESSAGE ? `${text.slice(0, MAX_MESSAGE)}...${command}` : message;
+}
+
 /** A table of objects. Below each Bundle that is partway through a rollout are its partitions. */
 export function overviewLines(entries: readonly { object: Served; row: Row }[], withNamespace: boolean): string[] {
   const [heading = '', ...lines] = table([
@@ -16,7 +22,7 @@ export function overviewLines(entries: readonly { object: Served; row: Row }[], 
       ready,
       state,
       shortCommit(commit),
-      message && message.length > MAX_MESSAGE ? `${message.slice(0, MAX_MESSAGE)}...` : message,
+      message && shortened(message),
     ]),
   ]);
   return [
