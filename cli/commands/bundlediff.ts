@@ -33,10 +33,11 @@ export default (command: Command): void => {
 };
 
 async function report(client: KubeClient, flags: Flags): Promise<string> {
-  if (flags.fleetYaml && !flags.bundleDeployment) throw new InputError('--fleet-yaml needs --bundle-deployment');
+  const name = flags.bundleDeployment ?? flags.bundle;
+  if (flags.fleetYaml && !name) throw new InputError('--fleet-yaml needs --bundle or --bundle-deployment');
   const all = await findDeployments(client, flags);
-  if (flags.bundleDeployment && all.length === 0) {
-    throw new InputError(`there is no BundleDeployment ${keyOf({ ...flags, name: flags.bundleDeployment })}`);
+  if (name && (flags.bundleDeployment || flags.fleetYaml) && all.length === 0) {
+    throw new InputError(`there is no BundleDeployment ${keyOf({ ...flags, name })}`);
   }
   if (flags.fleetYaml) return diffBlock(client, all);
   const troubled = all.filter(({ status }) => status?.modifiedStatus?.length || status?.nonReadyStatus?.length);

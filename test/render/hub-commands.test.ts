@@ -228,9 +228,16 @@ it('bundlediff reports drift, and writes the comparePatches that would ignore it
       { bundleDeploymentName: 'shop-web', namespace: metadata.namespace, modifiedResources: modifiedStatus },
     ],
   });
-  expect(
-    parseYaml(await bundlediff('--fleet-yaml', '--bundle-deployment', 'shop-web', '-n', metadata.namespace!), 'diff'),
-  ).toEqual({
-    diff: { comparePatches: [{ ...object, operations: [{ op: 'remove', path: '/data/a~1b' }] }] },
+  for (const which of [
+    ['--bundle-deployment', 'shop-web', '-n', metadata.namespace!],
+    ['-b', 'shop-web', '-n', namespace],
+  ]) {
+    expect(parseYaml(await bundlediff('--fleet-yaml', ...which), 'diff')).toEqual({
+      diff: { comparePatches: [{ ...object, operations: [{ op: 'remove', path: '/data/a~1b' }] }] },
+    });
+  }
+  expect(await run({}, ['bundlediff', '--fleet-yaml', '-b', 'absent'])).toMatchObject({
+    exitCode: 1,
+    stderr: 'error: there is no BundleDeployment absent\n',
   });
 });
