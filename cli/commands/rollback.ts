@@ -14,7 +14,7 @@ export default (command: Command): void => {
     const { lastGood, history = [] } = bundle.status ?? {};
     const good = [...(lastGood ? [lastGood] : []), ...history.filter(({ phase }) => phase === 'Complete')];
     const target = to
-      ? [...history, ...good].find(({ number }) => number === to)
+      ? [...history, ...good].find(({ number }) => number === to && number !== rollout.number)
       : good.find(({ revision }) => revision !== rollout.revision);
     if (!target) {
       throw new InputError(

@@ -114,6 +114,8 @@ test('a revision that misses its deadline is rolled back with its values, and st
   await eventually(async () => expect(await valuesOn('prod-1')).toBe('{"color":"green"}'));
 
   await complete(ws);
+  const { number } = (await ws.get(BUNDLE, 'app')).status.rollout;
+  await expect(ws.run('rollback', 'app', '--to', `${number}`)).rejects.toThrow(/not an earlier one/);
   await ws.run('rollback', 'app');
   await ws.untilOn('app', ALL, good);
   expect(await valuesOn('prod-2')).toBe('{"color":"green"}');
