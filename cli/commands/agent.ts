@@ -19,7 +19,7 @@ const SMALL_FOOTPRINT = [
 
 export default (command: Command): void => {
   withConnectionFlags(command)
-    .description("deploy one cluster's share of a hub's Bundles, connecting only outwards")
+    .description("Deploy one cluster's share of a hub's Bundles, connecting only outwards")
     .addOption(
       new Option('-n, --namespace <name>', 'where its credential and Lease live')
         .env('NAMESPACE')

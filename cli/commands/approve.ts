@@ -93,7 +93,7 @@ async function approve(
 
 export default (command: Command): void => {
   withKubeFlags(command)
-    .description('open a gate: a partition, held removals, or a closed deployment window')
+    .description('Open a gate: a partition, held removals, or a closed deployment window')
     .argument('[bundle]', 'a Bundle, or gitrepo/NAME with --removals')
     .argument('[partition]')
     .option('--skip', "pass the partition's gate whatever its health or soak")

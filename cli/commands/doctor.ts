@@ -4,7 +4,7 @@ import { print, table, withOutputFlag, type OutputFlags } from '../print.js';
 
 export default (command: Command): void => {
   withOutputFlag(withConnectionFlags(command))
-    .description('check the hub, CRDs, shards, clusters, Temporal and tools, and say what to do; exits 1 on a problem')
+    .description('Check the hub, CRDs, shards, clusters, Temporal and tools, and say what to do; exits 1 on a problem')
     .action(async (flags: KubeFlags & OutputFlags) => {
       const results = await (await import('../doctor/examine.js')).examine(flags);
       await print(flags, results, () =>

@@ -31,7 +31,7 @@ function explainBundle(
 
 export default (command: Command): void => {
   withOutputFlag(withKubeFlags(command))
-    .description('say why a cluster is or is not up to date, and what would move it on')
+    .description('Say why a cluster is or is not up to date, and what would move it on')
     .argument('<bundle>', 'a Bundle, or clusterpolicy/NAME')
     .argument('<cluster>', 'its name, or NAMESPACE/NAME if it is in another workspace')
     .action((subject: string, clusterText: string, flags: KubeFlags & OutputFlags) =>

@@ -9,7 +9,7 @@ import { print, shortCommit, table, withOutputFlag, type OutputFlags } from '../
 import { readPlacements } from '../status/placements.js';
 
 export default (command: Command): void => {
-  withOutputFlag(command).description("list a Bundle's recent rollouts, and the clusters that are on each");
+  withOutputFlag(command).description("List a Bundle's recent rollouts, and the clusters that are on each");
   onBundle<OutputFlags>(command, async (client, bundle, flags) => {
     const rollout = rolloutOf(bundle);
     const { history = [], lastGood, approvals } = bundle.status ?? {};

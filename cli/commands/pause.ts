@@ -3,6 +3,6 @@ import { onBundle } from '../bundle-command.js';
 import { setPaused } from '../pausing.js';
 
 export default (command: Command): void => {
-  command.description("stop a Bundle's updates, removals and drift correction until it is resumed");
+  command.description("Stop a Bundle's updates, removals and drift correction until it is resumed");
   onBundle(command, (client, bundle) => setPaused(client, bundle, true));
 };

@@ -8,7 +8,7 @@ import { withTemporal } from '../temporal.js';
 
 export default (command: Command): void => {
   withKubeFlags(command)
-    .description("signal an object's workflow to check everything again now")
+    .description("Signal an object's workflow to check everything again now")
     .argument('<kind/name>', 'a bundle, gitrepo, helmop, schedule or clusterpolicy')
     .action((text: string, flags: KubeFlags) =>
       connected(flags, async (client, namespace) => {

@@ -4,7 +4,7 @@ import { onBundle } from '../bundle-command.js';
 import { setPaused } from '../pausing.js';
 
 export default (command: Command): void => {
-  command.description('unpause a Bundle, or try its revision again after a halt or a rollback');
+  command.description('Unpause a Bundle, or try its revision again after a halt or a rollback');
   onBundle(command, async (client, bundle) => {
     const { failure, number, phase } = bundle.status?.rollout ?? {};
     if (bundle.spec?.paused) {

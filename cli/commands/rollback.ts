@@ -7,7 +7,7 @@ import { wholeNumber } from '../flags.js';
 
 export default (command: Command): void => {
   command
-    .description('return the clusters to the last good revision, until the Bundle changes or is resumed')
+    .description('Return the clusters to the last good revision, until the Bundle changes or is resumed')
     .option('--to <rollout>', 'return to this rollout instead; see `fairlead history`', wholeNumber(1));
   onBundle<{ to?: number }>(command, async (client, bundle, { to }) => {
     const rollout = rolloutOf(bundle);

@@ -64,7 +64,7 @@ async function status(client: KubeClient, workspace: string, text: string | unde
 
 export default (command: Command): void => {
   withOutputFlag(withKubeFlags(command))
-    .description('show where Bundles, sources, Schedules and policies stand')
+    .description('Show where Bundles, sources, Schedules and policies stand')
     .argument('[name]', 'a Bundle, or KIND/NAME')
     .option('-w, --watch', 'keep it up to date')
     .option('-A, --all-namespaces', 'every workspace')

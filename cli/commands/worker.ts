@@ -19,7 +19,7 @@ export default (command: Command): void => {
   const percent = wholeNumber(0, 100);
   const dataDir = join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'fairlead');
   withConnectionFlags(command)
-    .description('serve one shard of a hub; without $TEMPORAL_ADDRESS, on an embedded Temporal')
+    .description('Serve one shard of a hub; without $TEMPORAL_ADDRESS, on an embedded Temporal')
     .option(
       '--shard <id>',
       'serve objects labelled fleet.cattle.io/shard-ref=<id>, not the unlabelled ones',
