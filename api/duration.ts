@@ -2,8 +2,11 @@ import { InputError } from './errors.js';
 
 const MILLISECONDS = { h: 3_600_000, m: 60_000, s: 1000, ms: 1, us: 1e-3, µs: 1e-3, ns: 1e-6 } as const;
 
-/** Go's duration syntax without a sign. The CRDs carry this pattern, so it must stay valid RE2. */
-export const DURATION_PATTERN = /^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$/;
+/**
+ * Go's duration syntax without a sign. The CRDs carry this pattern, so it must stay valid RE2. It is no literal, because
+ * the build cannot escape µ in one, and a script that is all ASCII loads faster.
+ */
+export const DURATION_PATTERN = new RegExp('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$');
 
 export const DURATION_HINT = 'write a number and a unit out of ms, s, m and h, such as 30s or 1h30m; a day is 24h';
 

@@ -21,7 +21,9 @@ export async function writeFolders({ sandbox }: Trial, folder: string, apps: rea
 /** Times one run of the system's command line in the sandbox's folder, and returns what it printed. */
 export async function timeCommand(trial: Trial, name: string, args: readonly string[]): Promise<string> {
   const [program = '', ...leading] = SYSTEMS[trial.system].cli?.() ?? [];
-  const { folder: cwd, env } = trial.sandbox;
+  const cwd = trial.sandbox.folder;
+  // With this set, Node parses every root certificate before it runs anything. Nothing here needs one.
+  const env = { ...trial.sandbox.env, NODE_EXTRA_CA_CERTS: undefined };
   let output = '';
   await trial.measure(name, async () => {
     output = (await execa(program, [...leading, ...args], { cwd, env, stdin: 'ignore', cancelSignal: trial.ended }))

@@ -1,34 +1,53 @@
 #!/usr/bin/env node
-import { readdirSync } from 'node:fs';
-import { pathToFileURL } from 'node:url';
-import { Command } from 'commander';
-import { messageOf } from '../api/errors.js';
-import { useInstalledTools } from '../sandbox/tool-path.js';
-import { packagePath, VERSION } from '../api/package.js';
+// Runs program.js with the bytecode that the same command left last time. Compiling is half of a short command's run.
+import { hash } from 'node:crypto';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Script } from 'node:vm';
+import { cacheFolder } from '../api/cache-folder.js';
 
-/** Each file in `commands/` is named for its command. Only the one asked for is loaded, which keeps start-up short. */
-async function addCommands(program: Command, asked: string | undefined): Promise<void> {
-  const folder = packagePath('dist', 'cli', 'commands');
-  const files = readdirSync(folder).sort();
-  for (const file of files.includes(`${asked}.js`) ? [`${asked}.js`] : files) {
-    const module = (await import(pathToFileURL(`${folder}/${file}`).href)) as { default: (command: Command) => void };
-    module.default(program.command(file.replace(/\.js$/, '')));
+/** Set by the build. */
+declare const PROGRAM_DIGEST: string;
+
+const LONG_RUNNING = ['worker', 'agent'];
+
+const [command = '', ...rest] = process.argv.slice(2);
+
+/** Bytecode covers only what has run, and flags decide what runs. */
+function cacheFile(): string {
+  const flags = rest.flatMap((argument) => /^--?[a-z][-a-z]*/.exec(argument) ?? []);
+  return join(cacheFolder('code'), hash('sha1', [command, ...new Set(flags.sort())].join(' ')));
+}
+
+/** V8 checks its own version, but trusts that bytecode is whole and belongs to the script. */
+const sealOf = (code: Buffer) => Buffer.from(PROGRAM_DIGEST + hash('sha1', code));
+
+function recall(): Buffer | undefined {
+  const stored = readFileSync(cacheFile());
+  const at = sealOf(Buffer.alloc(0)).length;
+  return sealOf(stored.subarray(at)).equals(stored.subarray(0, at)) ? stored.subarray(at) : undefined;
+}
+
+function keep(script: Script): void {
+  const file = cacheFile();
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  const code = script.createCachedData();
+  writeFileSync(`${file}.${process.pid}`, Buffer.concat([sealOf(code), code]));
+  renameSync(`${file}.${process.pid}`, file);
+}
+
+/** A cache that is missing or cannot be written only costs time. */
+function ifCaching<T>(work: () => T): T | undefined {
+  try {
+    return LONG_RUNNING.includes(command) ? undefined : work();
+  } catch {
+    return undefined;
   }
 }
 
-// `fairlead render | head` closes the pipe early, which is not a failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
-
-useInstalledTools();
-const program = new Command('fairlead')
-  .description('Roll Kubernetes configuration out to many clusters')
-  .version(VERSION);
-try {
-  await addCommands(program, process.argv[2]);
-  await program.parseAsync();
-} catch (error) {
-  const message = messageOf(error);
-  const asJson = process.env.FLEET_JSON_OUTPUT === 'true';
-  console.error(asJson ? JSON.stringify({ fleetErrorMessage: message }) : `error: ${message}`);
-  process.exit(process.exitCode || 1);
-}
+const filename = fileURLToPath(new URL('program.js', import.meta.url));
+const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData: ifCaching(recall) });
+if (script.cachedDataRejected !== false) process.on('exit', (code) => code === 0 && ifCaching(() => keep(script)));
+(script.runInThisContext() as (require: NodeJS.Require, url: string) => void)(createRequire(filename), import.meta.url);

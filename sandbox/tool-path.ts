@@ -1,10 +1,7 @@
-import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { cacheFolder } from '../api/cache-folder.js';
 
-export function toolsFolder(): string {
-  const { FAIRLEAD_TOOLS_DIR, XDG_CACHE_HOME } = process.env;
-  return FAIRLEAD_TOOLS_DIR || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'fairlead', 'tools');
-}
+export const toolsFolder = (): string => process.env.FAIRLEAD_TOOLS_DIR || cacheFolder('tools');
 
 /** The folder goes first on PATH: a tool is installed there only when PATH had none, or one of the wrong version. */
 export function useInstalledTools(): void {

@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { setImmediate as breathe } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
 import { BUNDLE, type Bundle } from '../../api/bundle.js';
 import { parseDuration } from '../../api/duration.js';
@@ -6,7 +7,7 @@ import { InputError } from '../../api/errors.js';
 import { LABEL } from '../../api/keys.js';
 import { toYamlStream } from '../../api/yaml.js';
 import { checkBundle } from '../../bundles/scan/check.js';
-import { scanBundles } from '../../bundles/scan/scan.js';
+import { scanBundles, type ScannedBundle } from '../../bundles/scan/scan.js';
 import { parseTrial } from '../../bundles/scan/trials.js';
 import type { KubeClient } from '../../kube/client.js';
 import { overridesOf, withOverrideFlags, type OverrideFlags } from '../apply-overrides.js';
@@ -55,16 +56,16 @@ async function apply(name: string, paths: string[], flags: Flags): Promise<void>
   const overrides = overridesOf(flags, request.root, warn);
   const { bundles, warnings } = await scanBundles({ ...request, overrides, compress: flags.compress });
   warnings.forEach(warn);
-  for (const scanned of bundles) (await checkBundle(scanned, parseTrial)).forEach(warn);
   const placedIn = (namespace: string) =>
     bundles.map(({ bundle }) => ({ ...bundle, metadata: { ...bundle.metadata, namespace } }));
 
   if (flags.output) {
+    await check(bundles);
     const text = toYamlStream(placedIn(workspaceOf(flags)), { sortKeys: true });
     return flags.output === '-' ? void process.stdout.write(text) : writeFileSync(flags.output, text);
   }
   await connected(flags, async (client, namespace) => {
-    const written = await save(client, placedIn(namespace));
+    const written = await save(client, placedIn(namespace), () => check(bundles));
     if (flags.label?.[LABEL.repoName] === name) await prune(client, namespace, name, written);
     if (!flags.wait) return;
     const { waitForBundles } = await import('../wait-for-bundles.js');
@@ -72,9 +73,20 @@ async function apply(name: string, paths: string[], flags: Flags): Promise<void>
   });
 }
 
-async function save(client: KubeClient, bundles: readonly Bundle[]): Promise<Bundle[]> {
-  const { writeBundles } = await import('../../hub/sources/write-bundles.js');
-  const written = await writeBundles(client, bundles);
+async function check(bundles: readonly ScannedBundle[]): Promise<void> {
+  for (const scanned of bundles) {
+    (await checkBundle(scanned, parseTrial)).forEach(warn);
+    await breathe();
+  }
+}
+
+/** The hub makes its checks while we make ours. Nothing is written until both have passed, and ours speak first. */
+async function save(client: KubeClient, bundles: readonly Bundle[], ours: () => Promise<void>): Promise<Bundle[]> {
+  const { prepareWrites } = await import('../../hub/sources/write-bundles.js');
+  const prepared = prepareWrites(client, bundles);
+  prepared.catch(() => undefined);
+  await ours();
+  const written = await (await prepared)();
   for (const { bundle, change } of written) console.log(`bundle/${bundle.metadata.name} ${change}`);
   return written.map(({ bundle }) => bundle);
 }

@@ -32,18 +32,9 @@ const MAX_SECRET_BYTES = 1024 * 1024;
 export const storedSpec = (spec?: BundleSpec): BundleSpec => ({ targetCustomizationMode: 'FirstMatch', ...spec });
 
 /**
- * Writes Bundles whose values are inline. All of them are checked before any is written. A Bundle that differs only in
- * its commit is left alone, so its label names the commit that last changed it.
+ * Checks Bundles whose values are inline, changing nothing, and returns the function that writes them. A Bundle that
+ * differs only in its commit is left alone, so its label names the commit that last changed it.
  */
-export async function writeBundles(
-  client: KubeClient,
-  bundles: readonly Bundle[],
-  signal?: AbortSignal,
-): Promise<Written[]> {
-  return (await prepareWrites(client, bundles, signal))();
-}
-
-/** The checks of `writeBundles`, which change nothing. Returns the function that writes. */
 export async function prepareWrites(
   client: KubeClient,
   bundles: readonly Bundle[],
