@@ -46,6 +46,8 @@ export const ANNOTATION = {
   pausedBy: 'fairlead.dev/paused-by',
   /** On a BundleDeployment: the Bundle revision that it was last promoted to. */
   revision: 'fairlead.dev/revision',
+  /** On a BundleDeployment and its release record: when the rollout that last promoted it began. It never falls. */
+  rolloutStarted: 'fairlead.dev/rollout-started',
   /** On a Bundle: its commit changes this other Bundle too, and is not yet written in full. */
   writtenWith: 'fairlead.dev/written-with',
   serviceAccount: 'fleet.cattle.io/service-account',

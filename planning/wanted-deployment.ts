@@ -11,6 +11,7 @@ export interface Decision {
   readonly revision: Revision;
   /** The commit that the revision came from. */
   readonly commit: string | undefined;
+  readonly rolloutStarted?: string;
   readonly facts: ClusterFacts;
   readonly namespace: string;
   /** Undefined when it could not be worked out for this cluster. */
@@ -79,6 +80,12 @@ export function wantedDeployment(existing: BundleDeployment | undefined, decisio
     namespace: decision.namespace,
     finalizers: [FINALIZER.bundleDeployment],
   };
-  const annotations = promote ? { ...metadata.annotations, [ANNOTATION.revision]: revision.id } : metadata.annotations;
+  // The later of the two, since the worker that began the last rollout may have had a faster clock.
+  const [started] = [decision.rolloutStarted, metadata.annotations?.[ANNOTATION.rolloutStarted]]
+    .filter(Boolean)
+    .sort()
+    .slice(-1);
+  const promoted = { [ANNOTATION.revision]: revision.id, ...(started && { [ANNOTATION.rolloutStarted]: started }) };
+  const annotations = promote ? { ...metadata.annotations, ...promoted } : metadata.annotations;
   return { metadata: { ...metadata, labels, annotations }, spec };
 }

@@ -14,6 +14,7 @@ import { jobFor, releaseText, type Job, type Pass } from '../job.js';
 import { prepareNamespace } from '../namespace.js';
 import { assertMayUpgrade } from '../ownership.js';
 import { activeReleases } from '../release/history.js';
+import { assertNoSetback } from '../release/setback.js';
 import type { Release } from '../release/store.js';
 import { uninstall } from '../uninstall.js';
 import { deployInProcess, type Applied } from './in-process.js';
@@ -56,6 +57,7 @@ export async function deploy(pass: Pass, applied: Applied): Promise<Deployed> {
     if ((newest && releaseText(newest)) !== pass.deployment.status?.release) await assertStillOurs(pass);
     const active = await activeReleases(job, history);
     assertMayUpgrade(job, active.at(-1));
+    assertNoSetback(job, active.at(-1));
     await prepareNamespace(job);
     const plan = { values, copies, active, nextVersion: (newest?.version ?? 0) + 1 };
     if (rendered.kind === 'objects') return deployInProcess(job, plan, rendered, applied);

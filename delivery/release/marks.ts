@@ -28,9 +28,10 @@ export function recordLabels({ deployment, placement }: Job): Labels {
 
 export function recordMarks(job: Job, leftovers: readonly ObjectId[], copies: readonly ObjectId[]): Labels {
   const { deployment, options, placement } = job;
-  const { name, namespace, creationTimestamp, labels = {} } = deployment.metadata;
+  const { name, namespace, creationTimestamp, labels = {}, annotations = {} } = deployment.metadata;
   const optional = {
     [ANNOTATION.commit]: labels[LABEL.commit],
+    [ANNOTATION.rolloutStarted]: annotations[ANNOTATION.rolloutStarted],
     [MARK.deploymentID]: deployment.spec?.deploymentID,
     [MARK.deploymentNamespace]: namespace,
     [MARK.deploymentCreated]: creationTimestamp,

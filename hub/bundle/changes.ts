@@ -52,6 +52,7 @@ export function findChanges(
       bundle,
       revision,
       commit,
+      rolloutStarted: rollout.startedAt,
       facts,
       namespace: member.namespace,
       desired,

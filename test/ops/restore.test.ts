@@ -7,7 +7,7 @@ import { clusterNamespaceName } from '../../api/names.js';
 import { SCHEDULE } from '../../api/schedule.js';
 import { kubeconfigText } from '../../sandbox/kubeconfig.js';
 import { eventually, startSandbox } from '../support/sandbox.js';
-import { Workspace } from '../support/workspace.js';
+import { configMapFile, Workspace } from '../support/workspace.js';
 
 // One server plays both Clusters. It has an etcd of its own, which a restore of the hub's leaves as it is.
 const CLUSTERS = ['pushed', 'pulled'];
@@ -37,8 +37,8 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([sandbox?.stop(), far?.stop()]));
 
-async function deploy(name: string, clusterName: string) {
-  await ws.bundle(name, '1', { targets: [{ clusterName }] });
+async function deploy(name: string, clusterName: string, spec = {}) {
+  await ws.bundle(name, '1', { targets: [{ clusterName }], ...spec });
   await ws.untilState(name, 'Ready');
 }
 
@@ -81,14 +81,20 @@ test('a removal that an agent missed waits out a freeze, whether it was down or 
   expect(expired.hits).toBe(1);
 });
 
-test('releases that a restored hub does not know are kept and reported, until their Bundles are back', async () => {
+test('what a restored hub does not know is kept and reported, until someone decides', async () => {
   for (const name of CLUSTERS) await deploy(`older-${name}`, name);
   const [data, snapshot] = [join(sandbox.folder, 'etcd'), join(sandbox.folder, 'snapshot')];
   sandbox.etcd.process().signal('SIGSTOP');
   await cp(data, snapshot, { recursive: true });
   sandbox.etcd.process().signal('SIGCONT');
   await Promise.all(CLUSTERS.map((name) => deploy(name, name)));
-  const uids = await Promise.all(CLUSTERS.map(uidOf));
+  const grown = (name: string) => ({
+    resources: [`older-${name}`, `added-${name}`].map((one) => configMapFile(one, {})),
+  });
+  for (const name of CLUSTERS) await deploy(`older-${name}`, name, grown(name));
+  const newer = [...CLUSTERS, ...CLUSTERS.map((name) => `added-${name}`)];
+  const uids = await Promise.all(newer.map(uidOf));
+  expect(uids).not.toContain(undefined);
 
   await worker.stop();
   link.setMode('reset');
@@ -107,15 +113,19 @@ test('releases that a restored hub does not know are kept and reported, until th
 
   for (const name of CLUSTERS)
     await eventually(async () => !!(await statusOf(name)).unclaimedReleases || !(await uidOf(name)));
-  expect(await Promise.all(CLUSTERS.map(uidOf))).toEqual(uids);
+  expect(await Promise.all(newer.map(uidOf))).toEqual(uids);
   const { stdout } = await sandbox.cli(['doctor']);
   for (const name of CLUSTERS) {
     expect((await statusOf(name)).unclaimedReleases).toEqual({ [name]: `shop/${name}` });
     expect(stdout).toContain(`shop/${name}: no Bundle claims the release shop/${name}`);
+    await eventually(async () => expect(await ws.run('explain', `older-${name}`, name)).toMatch(/the hub has lost/));
     await deploy(name, name);
     await eventually(async () => !(await statusOf(name)).unclaimedReleases);
   }
-  expect(await Promise.all(CLUSTERS.map(uidOf))).toEqual(uids);
+  await deploy('older-pulled', 'pulled', grown('pulled'));
+  expect(await Promise.all(newer.map(uidOf))).toEqual(uids);
+  await deploy('older-pushed', 'pushed', { forceSyncGeneration: 1 });
+  await eventually(async () => !(await uidOf('added-pushed')));
 });
 
 test('a direct Cluster without Bundles is offline while it does not answer', async () => {
