@@ -4,6 +4,8 @@ import type { Campaign } from './campaign.js';
 
 const SAMPLE_MS = 10_000;
 const PARTS = 6;
+/** With fewer samples in a part, a `helm` that happens to be running passes for growth. */
+export const LEAST_MINUTES = 6;
 /** The last sixth of a run may use this much more memory than the fourth. The first half is for warming up. */
 const MOST_GROWTH = 1.1;
 const MOST_EVENTS = 2100;

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { wholeNumber } from '../../cli/flags.js';
 import { Campaign } from './campaign.js';
-import { watchGrowth } from './churn.js';
+import { LEAST_MINUTES, watchGrowth } from './churn.js';
 import { Fleet } from './fleet.js';
 import { Journal } from './journal.js';
 
@@ -13,7 +13,11 @@ const { seed, faults, round, churn, faultMs, editMs, grace } = new Command('npm 
   .option('--fault-ms <ms>', 'the time between the starts of two faults', wholeNumber(1), 800)
   .option('--edit-ms <ms>', 'the average time between two edits', wholeNumber(1), 1000)
   .option('--grace <seconds>', 'how out of date the knowledge behind an act may be', wholeNumber(1), 15)
-  .option('--churn <minutes>', 'inject nothing; edit for this long, and watch memory and histories', wholeNumber(1))
+  .option(
+    '--churn <minutes>',
+    'inject nothing; edit for this long, and watch memory and histories',
+    wholeNumber(LEAST_MINUTES),
+  )
   .parse()
   .opts<Record<'seed' | 'faults' | 'round' | 'faultMs' | 'editMs' | 'grace', number> & { churn?: number }>();
 
