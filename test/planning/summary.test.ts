@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { BUNDLE_STATES } from '../../api/status.js';
+import { clusterStatus } from '../../planning/cluster-status.js';
 import { deliveryMode, isOffline } from '../../planning/delivery-mode.js';
 import {
   addResourceCounts,
@@ -152,5 +153,39 @@ describe('delivery modes', () => {
     const direct = cluster({ delivery: 'Direct' }, undefined, epoch);
     expect(isOffline(direct, deployment(), 9000, 1000)).toBe(false);
     expect(isOffline(direct, deployment({ conditions: [unreachable] }), 0, 1000)).toBe(true);
+  });
+});
+
+describe("a direct Cluster's status", () => {
+  const statusOf = (status: object | undefined, probe?: object): any =>
+    clusterStatus({ metadata: { namespace: 'fleet', name: 'edge' }, spec: { delivery: 'Direct' }, status }, {
+      deployments: [],
+      now: 0,
+      checkinIntervalMs: 1000,
+      probe,
+    } as any);
+  const [waiting, up, down] = [{ ended: false }, { ended: true }, { ended: true, cause: 'no route' }];
+
+  test.each([
+    [[waiting], 'WaitCheckIn'],
+    [[waiting, waiting], 'WaitCheckIn'],
+    [[waiting, up], undefined],
+    [[up, waiting], undefined],
+    [[up, down], 'Offline'],
+    [[down, waiting], 'Offline'],
+    [[down, waiting, up], undefined],
+  ])('after the probes %j is %s', (probes, state) => {
+    const { display, conditions } = probes.reduce<any>((status, probe) => statusOf(status, probe), undefined);
+    const ready = conditions.find(({ type }) => type === 'Ready');
+    expect([display.state, ready.status]).toEqual([state, state ? 'False' : 'True']);
+  });
+
+  test('keeps the newest 1,000 orders to uninstall', () => {
+    const orders = Array.from({ length: 1002 }, (_, i) => [
+      `app-${i}`,
+      { deletedAt: new Date(i * 1000).toISOString() },
+    ]);
+    const { pendingUninstalls } = statusOf({ pendingUninstalls: Object.fromEntries(orders) });
+    expect(pendingUninstalls).toEqual(Object.fromEntries(orders.slice(2)));
   });
 });
