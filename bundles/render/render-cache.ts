@@ -3,10 +3,13 @@ import { InputError } from '../../api/errors.js';
 interface Entry<T> {
   readonly result: Promise<T>;
   bytes: number;
+  usedAt: number;
 }
 
 /** Counted for each entry on top of its own size, so that many small ones are bounded too. */
 const OVERHEAD_BYTES = 8192;
+/** Most revisions are never asked for again after their rollout, and would fill the cache in the end. */
+const IDLE_MS = 10 * 60_000;
 
 /** Keeps the most recently used results of pure work. Callers who ask while it runs share that run. */
 export class RenderCache<T> {
@@ -21,6 +24,7 @@ export class RenderCache<T> {
     if (known) {
       this.entries.delete(key);
       this.entries.set(key, known);
+      known.usedAt = Date.now();
       return known.result;
     }
     const result = work().then(
@@ -34,7 +38,7 @@ export class RenderCache<T> {
         throw error;
       },
     );
-    const entry: Entry<T> = { result, bytes: 0 };
+    const entry: Entry<T> = { result, bytes: 0, usedAt: Date.now() };
     this.entries.set(key, entry);
     return result;
   }
@@ -43,7 +47,7 @@ export class RenderCache<T> {
     settled.bytes = bytes + OVERHEAD_BYTES;
     this.bytes += settled.bytes;
     for (const [key, entry] of this.entries) {
-      if (this.bytes <= this.maxBytes) return;
+      if (this.bytes <= this.maxBytes && Date.now() - entry.usedAt < IDLE_MS) return;
       if (entry === settled || entry.bytes === 0) continue;
       this.entries.delete(key);
       this.bytes -= entry.bytes;

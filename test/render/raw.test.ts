@@ -1,3 +1,4 @@
+import { jest } from '@jest/globals';
 import { InputError } from '../../api/errors.js';
 import { toYamlStream } from '../../api/yaml.js';
 import { prepareRender } from '../../bundles/render/prepare.js';
@@ -238,5 +239,24 @@ describe('sharing', () => {
     for (const key of 'abacab') await get(key);
     for (const error of [new Error('busy'), new InputError('bad'), undefined]) await get('e', error);
     expect(runs.join('')).toBe('abcbee');
+  });
+
+  it('lets go of a result that has long been unused, though there is room', async () => {
+    const cache = new RenderCache<string>(1e9);
+    const runs: string[] = [];
+    const clock = jest.spyOn(Date, 'now');
+    for (const [key, minute] of [
+      ['a', 0],
+      ['b', 0],
+      ['b', 8],
+      ['c', 12],
+      ['b', 12],
+      ['a', 12],
+    ] as const) {
+      clock.mockReturnValue(minute * 60_000);
+      await cache.get(key, async () => (runs.push(key), { value: key, bytes: 1 }));
+    }
+    clock.mockRestore();
+    expect(runs.join('')).toBe('abca');
   });
 });
