@@ -1,9 +1,8 @@
-import { BUNDLE } from '../../api/bundle.js';
+import { BUNDLE, type BundleSpec } from '../../api/bundle.js';
 import { CONFIG_MAP } from '../../api/core.js';
 import { APP_NAMESPACE, makeApp, numbered, type App } from '../inputs.js';
 import { median } from '../results.js';
 import type { Scenario } from '../scenario.js';
-import { FLEET_AGENT_NOTE } from '../systems/fleet.js';
 import { REAL, World } from '../world.js';
 
 const EDITS = 5;
@@ -13,20 +12,17 @@ export const drift: Scenario = {
   title: 'From an edit on the cluster to its report, and to its correction',
   target: 'under 2 s',
   notes: [
-    FLEET_AGENT_NOTE,
     'Drift is reported when the Bundle counts the cluster as modified, and corrected when the ConfigMap is as it was.',
     'Each edit is to another Bundle, since repeated corrections of one are slowed down on purpose.',
   ],
-  systems: ['fairlead', 'fairlead-agent', 'fleet'],
+  systems: ['fairlead', 'fairlead-agent'],
   clusters: 1,
   async run(trial) {
     const edits = trial.scaled(EDITS);
     trial.describe(`${edits} edits of each sort, to Bundles of 10 objects on one real cluster`);
-    const appsNamed = (prefix: string, enabled: boolean) =>
-      numbered(prefix, edits).map((name) =>
-        makeApp({ seed: trial.seed, name, objects: 10, selector: REAL, spec: { correctDrift: { enabled } } }),
-      );
-    const [reported, corrected] = [appsNamed('reported', false), appsNamed('corrected', true)];
+    const appsNamed = (prefix: string, spec?: BundleSpec) =>
+      numbered(prefix, edits).map((name) => makeApp({ seed: trial.seed, name, objects: 10, selector: REAL, spec }));
+    const [reported, corrected] = [appsNamed('reported'), appsNamed('corrected', { correctDrift: { enabled: true } })];
     const world = await new World(trial).start();
     await world.deploy([...reported, ...corrected]);
     const cluster = trial.clusters[0]!;
