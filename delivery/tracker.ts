@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { BUNDLE_DEPLOYMENT, type BundleDeployment } from '../api/bundle-deployment.js';
 import { messageOf } from '../api/errors.js';
 import type { Log } from '../api/log.js';
@@ -93,6 +94,7 @@ export class Tracker {
     if (this.running || this.closed) return 'unchanged';
     this.current = new AbortController();
     const signal = AbortSignal.any([abort, this.around.signal, this.current.signal]);
+    setMaxListeners(0, signal);
     const slow = setTimeout(() => void this.publish(false), LONG_RUN_MS).unref();
     try {
       await admitted();
