@@ -5,6 +5,6 @@ const hexDigest = (algorithm: string) => (data: string | Uint8Array) =>
 
 export const sha256 = hexDigest('sha256');
 
-// Fleet derives names and labels from these two. They guard nothing.
+// For names, labels and checksums. These two guard against no attacker.
 export const sha1 = hexDigest('sha1');
 export const md5 = hexDigest('md5');

@@ -14,7 +14,7 @@ export function getOwn<T>(record: Readonly<Record<string, T>>, key: string): T |
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
-/** Undefined for no entries, so that a status leaves the field out. */
+/** Undefined for no entries, so that a status or patch leaves the field out. */
 export function recordOrNone<T>(entries: readonly (readonly [string, T])[]): Record<string, T> | undefined {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 // Runs program.js with the bytecode that the same command left last time. Compiling is half of a short command's run.
-import { hash } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Script } from 'node:vm';
 import { cacheFolder } from '../api/cache-folder.js';
+import { sha1 } from '../api/digest.js';
 
 /** Set by the build. */
 declare const PROGRAM_DIGEST: string;
@@ -18,11 +18,11 @@ const [command = '', ...rest] = process.argv.slice(2);
 /** Bytecode covers only what has run, and flags decide what runs. */
 function cacheFile(): string {
   const flags = rest.flatMap((argument) => /^--?[a-z][-a-z]*/.exec(argument) ?? []);
-  return join(cacheFolder('code'), hash('sha1', [command, ...new Set(flags.sort())].join(' ')));
+  return join(cacheFolder('code'), sha1([command, ...new Set(flags.sort())].join(' ')));
 }
 
 /** V8 checks its own version, but trusts that bytecode is whole and belongs to the script. */
-const sealOf = (code: Buffer) => Buffer.from(PROGRAM_DIGEST + hash('sha1', code));
+const sealOf = (code: Buffer) => Buffer.from(PROGRAM_DIGEST + sha1(code));
 
 function recall(): Buffer | undefined {
   const stored = readFileSync(cacheFile());

@@ -6,7 +6,7 @@ import type { Log } from '../api/log.js';
 import { AGENT_BUNDLE_PREFIX } from '../api/names.js';
 import { keyOf, type Labels } from '../api/object.js';
 import { recordOrNone } from '../api/records.js';
-import { hasCode } from '../kube/errors.js';
+import { hasCode, isConflict } from '../kube/errors.js';
 import { mergePatch } from '../kube/update.js';
 import { releaseText, type Pass } from './job.js';
 import { inheritedReleases } from './release/inherited.js';
@@ -123,7 +123,7 @@ export async function sweepOrphans(sweep: Sweep, log: Log): Promise<boolean> {
   }
   const reported = await report(sweep, spent, unclaimed).then(
     () => true,
-    (error: unknown) => (hasCode(error, 409) ? false : Promise.reject(error)),
+    (error: unknown) => (isConflict(error) ? false : Promise.reject(error)),
   );
   const awaited = [...orders.keys()].some(
     (name) => !spent.has(name) && (seesAll || hub.deployment({ namespace, name })),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Kind, KubeObject } from '../api/object.js';
-import { isRecord } from '../api/records.js';
+import { isRecord, recordOrNone } from '../api/records.js';
 import type { KubeClient } from './client.js';
 import { isConflict, isNotFound } from './errors.js';
 
@@ -19,7 +19,7 @@ export function mergePatch(from: unknown, to: unknown): unknown {
   const changes = Object.keys({ ...from, ...to })
     .map((key) => [key, mergePatch(from[key], to[key])] as const)
     .filter(([, change]) => change !== undefined);
-  return changes.length > 0 ? Object.fromEntries(changes) : undefined;
+  return recordOrNone(changes);
 }
 
 /**

@@ -2,6 +2,7 @@ import type { Bundle } from '../api/bundle.js';
 import { findCondition, outcomeCondition, setCondition, type ConditionUpdate } from '../api/conditions.js';
 import type { GitRepoStatus } from '../api/git-repo.js';
 import { CONDITION } from '../api/keys.js';
+import { recordOrNone } from '../api/records.js';
 import { SOURCE_CONDITION } from '../api/source-sync.js';
 import { sourceResources, type Placement } from './source-resources.js';
 import {
@@ -50,7 +51,7 @@ export function withRollUp<S extends GitRepoStatus>(status: S, view: SourceView)
     desiredReadyClusters: byCluster.size,
     readyClusters: [...byCluster.values()].filter((here) => here.every(isReady)).length,
     resourceCounts: countsOf(placements),
-    perClusterResourceCounts: placements.length > 0 ? Object.fromEntries(perCluster) : undefined,
+    perClusterResourceCounts: recordOrNone(perCluster),
     resources: placements.length > 0 ? sourceResources(placements) : undefined,
     display: {
       readyBundleDeployments: readyFraction(summary),

@@ -80,12 +80,17 @@ export function wantedDeployment(existing: BundleDeployment | undefined, decisio
     namespace: decision.namespace,
     finalizers: [FINALIZER.bundleDeployment],
   };
-  // The later of the two, since the worker that began the last rollout may have had a faster clock.
-  const [started] = [decision.rolloutStarted, metadata.annotations?.[ANNOTATION.rolloutStarted]]
-    .filter(Boolean)
-    .sort()
-    .slice(-1);
-  const promoted = { [ANNOTATION.revision]: revision.id, ...(started && { [ANNOTATION.rolloutStarted]: started }) };
-  const annotations = promote ? { ...metadata.annotations, ...promoted } : metadata.annotations;
+  const annotations = promote ? afterPromotion(metadata.annotations, decision) : metadata.annotations;
   return { metadata: { ...metadata, labels, annotations }, spec };
+}
+
+function afterPromotion(annotations: Labels | undefined, { revision, rolloutStarted = '' }: Decision): Labels {
+  const before = annotations?.[ANNOTATION.rolloutStarted] ?? '';
+  // The later of the two, since the worker that began the last rollout may have had a faster clock.
+  const started = before > rolloutStarted ? before : rolloutStarted;
+  return {
+    ...annotations,
+    [ANNOTATION.revision]: revision.id,
+    ...(started && { [ANNOTATION.rolloutStarted]: started }),
+  };
 }

@@ -13,6 +13,8 @@ const SPACING_MS = 500;
 const RETRY_MS = 2000;
 /** Bundles that are on the move share ten writes a second. One that comes to rest or gets stuck does not wait. */
 const PATIENCE = { perBundleMs: 100, mostMs: 10_000 };
+/** Looking at a status that is then put off takes at most a twentieth of the time. */
+const REST_FACTOR = 20;
 /** During a rollout, the progress shown in Temporal's UI is at most this old. */
 const DETAILS_SPACING_MS = 3000;
 
@@ -79,7 +81,7 @@ export class StatusKeeper {
     const projection = project(hub, outlook);
     const wait = projection.headline.moving && this.waitLeft(track, 0);
     if (wait) {
-      pending.notBefore = began + Math.min((performance.now() - began) * 20, SPACING_MS);
+      pending.notBefore = began + Math.min((performance.now() - began) * REST_FACTOR, SPACING_MS);
       return wait;
     }
     this.putOff.delete(track);

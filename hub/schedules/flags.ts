@@ -4,7 +4,8 @@ import { updateStatus } from '../../kube/update.js';
 import { compileWindows } from '../../planning/windows.js';
 import type { Hub } from '../hub.js';
 
-// A Cluster's `scheduled` and `activeSchedule` only inform people. No gate reads them, since an agent can write them.
+// A Cluster's `scheduled` and `activeSchedule` inform people, and its own agent. No gate on the hub reads them, since an
+// agent can write them.
 
 const CONCURRENCY = 16;
 /** Keeps a pass short in a large fleet. The rest follow in the next one. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { cp, rename, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { CONFIG_MAP, LEASE } from '../../api/core.js';
@@ -10,6 +10,7 @@ import { loadKubeconfig } from '../../kube/kubeconfig.js';
 import { acquireLease } from '../../kube/lease.js';
 import { clientOf } from '../../sandbox/client.js';
 import { eventually, startSandbox } from '../support/sandbox.js';
+import { snapshotEtcd } from './support.js';
 
 let sandbox, client;
 const stopped = new AbortController();
@@ -162,20 +163,13 @@ describe('watch caches', () => {
 
   test('a cache follows a server back to a restored backup', async () => {
     const { proxy, untilHolds } = await cacheOf('restore');
-    const [data, backup] = [join(sandbox.folder, 'etcd'), join(sandbox.folder, 'backup')];
-    sandbox.etcd.process().signal('SIGSTOP');
-    await cp(data, backup, { recursive: true });
-    sandbox.etcd.process().signal('SIGCONT');
+    const restore = await snapshotEtcd(sandbox);
     for (let edit = 0; edit < 150; edit++) await put('restore', 'old', { edit: `${edit}` });
     await put('restore', 'lost');
     await untilHolds(['lost', 'old']);
 
     proxy.setMode('reset');
-    await Promise.all([sandbox.hub.stop(), sandbox.etcd.stop()]);
-    await rm(data, { recursive: true });
-    await rename(backup, data);
-    await sandbox.etcd.start();
-    await sandbox.hub.start();
+    await restore();
     proxy.setMode('forward');
     await eventually(() => put('restore', 'new'));
     await untilHolds(['new', 'old']);

@@ -1,5 +1,3 @@
-import { cp, rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { BUNDLE } from '../../api/bundle.js';
 import { CLUSTER } from '../../api/cluster.js';
 import { CONFIG_MAP, SECRET, secretData } from '../../api/core.js';
@@ -8,6 +6,7 @@ import { SCHEDULE } from '../../api/schedule.js';
 import { kubeconfigText } from '../../sandbox/kubeconfig.js';
 import { eventually, startSandbox } from '../support/sandbox.js';
 import { configMapFile, Workspace } from '../support/workspace.js';
+import { snapshotEtcd } from './support.js';
 
 // One server plays both Clusters. It has an etcd of its own, which a restore of the hub's leaves as it is.
 const CLUSTERS = ['pushed', 'pulled'];
@@ -83,10 +82,7 @@ test('a removal that an agent missed waits out a freeze, whether it was down or 
 
 test('what a restored hub does not know is kept and reported, until someone decides', async () => {
   for (const name of CLUSTERS) await deploy(`older-${name}`, name);
-  const [data, snapshot] = [join(sandbox.folder, 'etcd'), join(sandbox.folder, 'snapshot')];
-  sandbox.etcd.process().signal('SIGSTOP');
-  await cp(data, snapshot, { recursive: true });
-  sandbox.etcd.process().signal('SIGCONT');
+  const restore = await snapshotEtcd(sandbox);
   await Promise.all(CLUSTERS.map((name) => deploy(name, name)));
   const grown = (name: string) => ({
     resources: [`older-${name}`, `added-${name}`].map((one) => configMapFile(one, {})),
@@ -98,11 +94,7 @@ test('what a restored hub does not know is kept and reported, until someone deci
 
   await worker.stop();
   link.setMode('reset');
-  await Promise.all([sandbox.hub.stop(), sandbox.etcd.stop()]);
-  await rm(data, { recursive: true });
-  await rename(snapshot, data);
-  await sandbox.etcd.start();
-  await sandbox.hub.start();
+  await restore();
   // The revision passes the one that was lost, as it does under --bump-revision.
   for (let edit = 0; edit < 200; edit++)
     await eventually(() => ws.put(CONFIG_MAP, 'busy', { data: { edit: `${edit}` } }));

@@ -1,7 +1,9 @@
+import { cp, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { SERVICE_ACCOUNT } from '../../api/core.js';
 import { CLUSTER_ROLE_BINDING, RBAC_GROUP } from '../../api/rbac.js';
 import { kubeconfigOfAccount } from '../../sandbox/worker-account.js';
-import type { SandboxCluster } from '../support/sandbox.js';
+import type { Sandbox, SandboxCluster } from '../support/sandbox.js';
 
 export async function probe(port: number, path: string): Promise<[number, string]> {
   const response = await fetch(`http://127.0.0.1:${port}${path}`);
@@ -40,4 +42,19 @@ export async function administrator(server: SandboxCluster, name: string): Promi
     subjects: [{ kind: 'ServiceAccount', ...account }],
   });
   return kubeconfigOfAccount(server, account);
+}
+
+/** Copies etcd's data as it is now. Returns the function that puts it back, which restarts etcd and the hub. */
+export async function snapshotEtcd({ folder, etcd, hub }: Sandbox): Promise<() => Promise<void>> {
+  const [data, snapshot] = [join(folder, 'etcd'), join(folder, 'snapshot')];
+  etcd.process().signal('SIGSTOP');
+  await cp(data, snapshot, { recursive: true });
+  etcd.process().signal('SIGCONT');
+  return async () => {
+    await Promise.all([hub.stop(), etcd.stop()]);
+    await rm(data, { recursive: true });
+    await rename(snapshot, data);
+    await etcd.start();
+    await hub.start();
+  };
 }
